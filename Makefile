@@ -16,7 +16,7 @@ test: $(INSTALLED)
 	$(BIN)/pytest -q
 
 engines: $(SPARK) $(PRISM)
-	$(BIN)/python -m pipelines._runners.job_servers
+	$(BIN)/python -m pipelines.launch.job_servers
 
 test-runners: engines
 	PATH="$(dir $(PRISM)):$$PATH" $(BIN)/pytest -q tests/runners

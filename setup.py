@@ -8,7 +8,7 @@ setup(
     description="Server-log analytics as Apache Beam pipelines",
     python_requires=">=3.11",
     packages=find_packages(include=["beamlogs*", "transforms*", "pipelines*"]),
-    package_data={"": ["py.typed", "_formats/*.yaml", "assets/*"]},
+    package_data={"": ["py.typed", "built_in/*.yaml", "assets/*"]},
     install_requires=[
         "aiohttp>=3.10",
         "apache-beam[gcp]>=2.78",
@@ -47,5 +47,5 @@ setup(
             "types-PyYAML",
         ],
     },
-    entry_points={"console_scripts": ["beamlogs = pipelines._cli.main:main"]},
+    entry_points={"console_scripts": ["beamlogs = beamlogs.__main__:main"]},
 )

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from pipelines._runners.portable import EMBEDDED_FLINK
+from pipelines.launch.portable import EMBEDDED_FLINK
 
 from .logs import generated
 from .loopback import free_port, get_json

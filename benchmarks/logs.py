@@ -55,7 +55,7 @@ def with_distinct_paths(log: Path) -> Path:
 
 
 def with_slow_lines(log: Path) -> Path:
-    """Every tenth user agent holds an escaped quote, which the quick route leaves alone."""
+    """Every tenth user agent holds an escaped quote, which the delimiter scan leaves alone."""
     escaped = _LINE.str.strip_suffix('"') + ' \\"quoted\\""'
     return _rewritten(log, "slow", pl.when(_NUMBER % 10 == 0).then(escaped).otherwise(_LINE))
 

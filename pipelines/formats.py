@@ -4,13 +4,13 @@ import sys
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
-from ._cli import terminal
-from ._cli.command import Command
-from ._cli.flags import PARSING, Flag, to_count
-from ._cli.main import REFUSED, run_command
+from .cli import terminal
+from .cli.command import Command
+from .cli.flags import PARSING, Flag, to_count
+from .cli.main import REFUSED, run_command
 
 if TYPE_CHECKING:
-    from beamlogs._parsing.parser import Parsed
+    from beamlogs.parsing.parser import Parsed
 
 _FLAGS = (
     Flag("input", "PATH", "files, folders or globs; without it, the formats are listed", many=True),
@@ -27,7 +27,7 @@ def _run(settings: Namespace) -> int:
 
 
 def _list_formats() -> int:
-    from beamlogs._parsing.catalog import built_in_formats
+    from beamlogs.formats.catalog import built_in_formats
 
     for table, title in (("hits", "Access logs"), ("events", "Application and error logs")):
         terminal.show(f"{title} (table `{table}`):")
@@ -42,10 +42,10 @@ def _list_formats() -> int:
 
 def _describe_files(settings: Namespace) -> int:
     from beamlogs import ParseOptions
-    from beamlogs._parsing.parser import Parser
-    from beamlogs._reading.listing import list_files
-    from beamlogs._reading.preview import preview
-    from transforms._storage import storage_for
+    from beamlogs.io.listing import list_files
+    from beamlogs.io.preview import preview
+    from beamlogs.parsing.parser import Parser
+    from transforms.storage import storage_for
 
     parser = Parser(ParseOptions(**{flag.name: getattr(settings, flag.name) for flag in PARSING}))
     files = list_files(settings.input, storage_for, settings.exclude)
@@ -56,9 +56,9 @@ def _describe_files(settings: Namespace) -> int:
             terminal.say(problem)
             status = REFUSED
             continue
-        formats = parsed.tally.formats
+        formats = parsed.totals.formats
         found = ", ".join(f"{name} ({count:,})" for name, count in formats.most_common())
-        terminal.show(f"{file.source}: {found or 'no records'} up to line {parsed.tally.lines:,}")
+        terminal.show(f"{file.source}: {found or 'no records'} up to line {parsed.totals.lines:,}")
         _show(parsed, 0 if frozenset(formats) in shown else settings.records)
         shown.add(frozenset(formats))
     if len(files) > _MOST_FILES:
@@ -74,14 +74,14 @@ def _show(parsed: "Parsed", count: int) -> None:
             width = max(map(len, present))
             for name, value in present.items():
                 terminal.show(f"    {name:{width}}  {value}")
-    for _, offset, reason, line in parsed.tally.examples[:1]:
-        rejected = f"{parsed.tally.rejected:,} rejected"
+    for _, offset, reason, line in parsed.totals.examples[:1]:
+        rejected = f"{parsed.totals.rejected:,} rejected"
         terminal.show(f"  {rejected}, the first at byte {offset:,} ({reason}): {line}")
-    for warning in sorted(parsed.tally.warnings):
+    for warning in sorted(parsed.totals.warnings):
         terminal.show(f"  warning: {warning}")
 
 
-_COMMAND = Command("formats", __doc__, _FLAGS, run=_run, positional="input")
+COMMAND = Command("formats", __doc__, _FLAGS, run=_run, positional="input")
 
 if __name__ == "__main__":
-    sys.exit(run_command(_COMMAND))
+    sys.exit(run_command(COMMAND))

@@ -3,15 +3,15 @@
 import sys
 from typing import TYPE_CHECKING
 
-from beamlogs._patterns import to_step
+from beamlogs.model.path_patterns import to_step
 
-from ._cli.addresses import ANONYMIZE, masked
-from ._cli.command import Command
-from ._cli.flags import SESSION, Flag, to_positive
-from ._cli.main import run_command
+from .cli.addresses import ANONYMIZE, masked
+from .cli.command import Command
+from .cli.flags import SESSION, Flag, to_positive
+from .cli.main import run_command
 
 if TYPE_CHECKING:
-    from ._cli.job import Job
+    from .cli.job import Job
 
 _NEXT_PAGES_SHOWN = 3
 _FLAGS = (
@@ -30,7 +30,7 @@ _FLAGS = (
 
 
 def _build(job: "Job") -> None:
-    from transforms._funnel import MarkedFunnel
+    from transforms.funnel import MarkedFunnel
 
     funnel = MarkedFunnel(job.settings.step, job.selection, top=job.settings.top)
     job.select = funnel.select
@@ -43,7 +43,7 @@ def _build(job: "Job") -> None:
 
 
 def _show(job: "Job") -> None:
-    from ._cli import terminal
+    from .cli import terminal
 
     funnel = job.first_rows("funnel", len(job.settings.step))
     terminal.show_rows(funnel.columns, funnel.rows())
@@ -56,7 +56,7 @@ def _show(job: "Job") -> None:
         terminal.show()
 
 
-_COMMAND = Command("funnel", __doc__, _FLAGS, _build)
+COMMAND = Command("funnel", __doc__, _FLAGS, _build)
 
 if __name__ == "__main__":
-    sys.exit(run_command(_COMMAND))
+    sys.exit(run_command(COMMAND))

@@ -6,9 +6,9 @@ from argparse import Namespace
 
 from beamlogs import UsageError
 
-from ._cli.command import Command
-from ._cli.flags import Flag, choice, to_count, to_positive
-from ._cli.main import run_command
+from .cli.command import Command
+from .cli.flags import Flag, choice, to_count, to_positive
+from .cli.main import run_command
 
 _MOST_DAYS = 3660
 
@@ -45,10 +45,10 @@ _FLAGS = (
 
 
 def _run(settings: Namespace) -> int:
-    from beamlogs._generate.access import access_log
-    from beamlogs._generate.app import app_log
-    from beamlogs._generate.cloudfront import cloudfront_log
-    from beamlogs._generate.writing import write_log
+    from beamlogs.generate.access import access_log
+    from beamlogs.generate.app import app_log
+    from beamlogs.generate.cloudfront import cloudfront_log
+    from beamlogs.generate.writing import write_log
 
     extent = settings.lines, settings.seed, settings.days
     if settings.kind == "app":
@@ -65,7 +65,7 @@ def _run(settings: Namespace) -> int:
     return 0
 
 
-_COMMAND = Command("generate", __doc__, _FLAGS, run=_run)
+COMMAND = Command("generate", __doc__, _FLAGS, run=_run)
 
 if __name__ == "__main__":
-    sys.exit(run_command(_COMMAND))
+    sys.exit(run_command(COMMAND))

@@ -3,19 +3,19 @@
 import sys
 from typing import TYPE_CHECKING
 
-from beamlogs._errors import UsageError
+from beamlogs.model.errors import UsageError
 
-from ._cli.addresses import ANONYMIZE, GEO, geo_lookup
-from ._cli.command import Command
-from ._cli.flags import VISITOR, request_flags
-from ._cli.main import run_command
+from .cli.addresses import ANONYMIZE, GEO, geo_lookup
+from .cli.command import Command
+from .cli.flags import VISITOR, request_flags
+from .cli.main import run_command
 
 if TYPE_CHECKING:
-    from ._cli.job import Job
+    from .cli.job import Job
 
 
 def _build(job: "Job") -> None:
-    from transforms._geo import CountPlaces
+    from transforms.geo import CountPlaces
 
     lookup = geo_lookup(job)
     if lookup is None:
@@ -31,7 +31,7 @@ def _build(job: "Job") -> None:
     job.show = show
 
 
-_COMMAND = Command("geo", __doc__, (*GEO, VISITOR, *request_flags(), ANONYMIZE), _build)
+COMMAND = Command("geo", __doc__, (*GEO, VISITOR, *request_flags(), ANONYMIZE), _build)
 
 if __name__ == "__main__":
-    sys.exit(run_command(_COMMAND))
+    sys.exit(run_command(COMMAND))

@@ -3,14 +3,14 @@
 import sys
 from typing import TYPE_CHECKING
 
-from ._cli.addresses import ANONYMIZE, GEO, geo_lookup, logged_columns, masked
-from ._cli.command import Command
-from ._cli.flags import ROUTES, Flag, interval_flag, request_flags
-from ._cli.main import run_command
-from ._stream.flags import STREAM
+from .cli.addresses import ANONYMIZE, GEO, geo_lookup, logged_columns, masked
+from .cli.command import Command
+from .cli.flags import ROUTES, Flag, interval_flag, request_flags
+from .cli.main import run_command
+from .cli.stream_flags import STREAM
 
 if TYPE_CHECKING:
-    from ._cli.job import Job
+    from .cli.job import Job
 
 _FLAGS = (
     interval_flag("1h"),
@@ -44,7 +44,7 @@ def _build(job: "Job") -> None:
     job.show = lambda: job.show_rows("histogram")
 
 
-_COMMAND = Command("histogram", __doc__, (*_FLAGS, *STREAM), _build)
+COMMAND = Command("histogram", __doc__, (*_FLAGS, *STREAM), _build)
 
 if __name__ == "__main__":
-    sys.exit(run_command(_COMMAND))
+    sys.exit(run_command(COMMAND))

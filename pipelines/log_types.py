@@ -3,14 +3,14 @@
 import sys
 from typing import TYPE_CHECKING
 
-from ._cli.addresses import ANONYMIZE, masked
-from ._cli.command import Command
-from ._cli.flags import Flag, interval_flag, to_positive
-from ._cli.main import run_command
-from ._stream.flags import STREAM
+from .cli.addresses import ANONYMIZE, masked
+from .cli.command import Command
+from .cli.flags import Flag, interval_flag, to_positive
+from .cli.main import run_command
+from .cli.stream_flags import STREAM
 
 if TYPE_CHECKING:
-    from ._cli.job import Job
+    from .cli.job import Job
 
 _FLAGS = (
     Flag("pattern", "REGEX", "what to look for in the messages (default: any message)"),
@@ -40,7 +40,7 @@ def _build(job: "Job") -> None:
     job.show = show
 
 
-_COMMAND = Command("log_types", __doc__, (*_FLAGS, *STREAM), _build)
+COMMAND = Command("log_types", __doc__, (*_FLAGS, *STREAM), _build)
 
 if __name__ == "__main__":
-    sys.exit(run_command(_COMMAND))
+    sys.exit(run_command(COMMAND))

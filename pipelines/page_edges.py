@@ -3,13 +3,13 @@
 import sys
 from typing import TYPE_CHECKING
 
-from ._cli.addresses import ANONYMIZE, masked
-from ._cli.command import Command
-from ._cli.flags import SESSION, Flag, switch, to_positive
-from ._cli.main import run_command
+from .cli.addresses import ANONYMIZE, masked
+from .cli.command import Command
+from .cli.flags import SESSION, Flag, switch, to_positive
+from .cli.main import run_command
 
 if TYPE_CHECKING:
-    from ._cli.job import Job
+    from .cli.job import Job
 
 _FLAGS = (
     Flag("max_session_pages", "N", "pair no session with more distinct pages", to_positive, "200"),
@@ -23,7 +23,7 @@ _FLAGS = (
 
 def _build(job: "Job") -> None:
     from transforms import PageEdges
-    from transforms._page_edges import ToGraphml
+    from transforms.graph import ToGraphml
 
     settings, sessionize = job.settings, job.sessionizer()
     sessions = job.sessions(job.read_routed(sessionize.columns), sessionize)
@@ -43,7 +43,7 @@ def _build(job: "Job") -> None:
     )
 
 
-_COMMAND = Command("page_edges", __doc__, _FLAGS, _build)
+COMMAND = Command("page_edges", __doc__, _FLAGS, _build)
 
 if __name__ == "__main__":
-    sys.exit(run_command(_COMMAND))
+    sys.exit(run_command(COMMAND))

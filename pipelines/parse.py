@@ -3,20 +3,20 @@
 import sys
 from typing import TYPE_CHECKING
 
-from ._cli.addresses import ANONYMIZE, GEO, geo_lookup, masked
-from ._cli.command import Command
-from ._cli.flags import choice, request_flags
-from ._cli.main import run_command
-from ._stream.flags import STREAM
+from .cli.addresses import ANONYMIZE, GEO, geo_lookup, masked
+from .cli.command import Command
+from .cli.flags import choice, request_flags
+from .cli.main import run_command
+from .cli.stream_flags import STREAM
 
 if TYPE_CHECKING:
-    from ._cli.job import Job
+    from .cli.job import Job
 
 _PARTITION_BY = choice("partition_by", ("none", "day"), "a folder for each day in UTC", "none")
 
 
 def _build(job: "Job") -> None:
-    from transforms._write import by_day
+    from transforms.write import by_day
 
     logs = job.read(hits=True, events=True)
     lookup = geo_lookup(job)
@@ -34,9 +34,9 @@ def _build(job: "Job") -> None:
     job.show = show
 
 
-_COMMAND = Command(
+COMMAND = Command(
     "parse", __doc__, (*request_flags(), *GEO, ANONYMIZE, _PARTITION_BY, *STREAM), _build
 )
 
 if __name__ == "__main__":
-    sys.exit(run_command(_COMMAND))
+    sys.exit(run_command(COMMAND))

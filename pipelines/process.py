@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 
 from beamlogs import ParseOptions, Selection, UsageError
 
-from ._cli import terminal
-from ._cli.addresses import ANONYMIZE, masked
-from ._cli.command import Command
-from ._cli.flags import Flag, request_flags
-from ._cli.main import run_command
-from ._stream.flags import STREAM
+from .cli import terminal
+from .cli.addresses import ANONYMIZE, masked
+from .cli.command import Command
+from .cli.flags import Flag, request_flags
+from .cli.main import run_command
+from .cli.stream_flags import STREAM
 
 if TYPE_CHECKING:
-    from ._cli.job import Job
+    from .cli.job import Job
 
 _FLAGS = (
     Flag("processor", "MODULE:CLASS", "a Processor subclass; also file.py:Class", required=True),
@@ -26,8 +26,8 @@ _COUNTERS_SHOWN = 20
 
 
 def _build(job: "Job") -> None:
-    from beamlogs._budget import Budget
-    from beamlogs._processing.loading import load, load_processor
+    from beamlogs.model.budget import Budget
+    from beamlogs.processing.loading import load, load_processor
     from transforms import Process
 
     settings = job.settings
@@ -44,7 +44,7 @@ def _build(job: "Job") -> None:
 
 
 def _read_raw_lines(job: "Job") -> None:
-    from transforms._raw_lines import ReadRawLines
+    from transforms.raw_lines import ReadRawLines
 
     settings = job.settings
     plain = ParseOptions(encoding=settings.encoding), Selection(timezone=settings.timezone)
@@ -58,7 +58,7 @@ def _read_raw_lines(job: "Job") -> None:
 
 
 def _show(job: "Job") -> None:
-    from beamlogs._output.folder import SUMMARY
+    from beamlogs.io.folder import SUMMARY
 
     summary = json.loads(job.folder.read(SUMMARY))
     # With no rows, the part may have no columns to read either.
@@ -70,7 +70,7 @@ def _show(job: "Job") -> None:
         terminal.show()
 
 
-_COMMAND = Command("process", __doc__, (*_FLAGS, *STREAM), _build)
+COMMAND = Command("process", __doc__, (*_FLAGS, *STREAM), _build)
 
 if __name__ == "__main__":
-    sys.exit(run_command(_COMMAND))
+    sys.exit(run_command(COMMAND))

@@ -4,19 +4,19 @@ import sys
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
-from beamlogs._errors import UsageError
-from beamlogs._replay.options import SAFE_METHODS, check_target
-from beamlogs._values import to_duration
+from beamlogs.model.errors import UsageError
+from beamlogs.model.values import to_duration
+from beamlogs.replay.options import SAFE_METHODS, check_target
 
-from ._cli.addresses import ANONYMIZE
-from ._cli.command import Command
-from ._cli.flags import ROUTES, Flag, request_flags, switch, to_positive
-from ._cli.main import run_command
+from .cli.addresses import ANONYMIZE
+from .cli.command import Command
+from .cli.flags import ROUTES, Flag, request_flags, switch, to_positive
+from .cli.main import run_command
 
 if TYPE_CHECKING:
-    from transforms._replay import Replay
+    from transforms.replay import Replay
 
-    from ._cli.job import Job
+    from .cli.job import Job
 
 
 def _to_number(text: str) -> float:
@@ -62,7 +62,7 @@ _FLAGS = (
 
 
 def _replayer(settings: Namespace) -> "Replay":
-    from transforms._replay import Replay
+    from transforms.replay import Replay
 
     return Replay(
         settings.target,
@@ -81,10 +81,10 @@ def _replayer(settings: Namespace) -> "Replay":
 
 
 def _build(job: "Job") -> None:
-    from transforms._replay.scheduling import CheckBudget
-    from transforms._replay.summaries import PlotReplay
+    from transforms.replay.scheduling import CheckBudget
+    from transforms.replay.summaries import PlotReplay
 
-    from ._replay.showing import show_results
+    from .cli.replay_results import show_results
 
     settings = job.settings
     replay = _replayer(settings)
@@ -104,15 +104,15 @@ def _launch(settings: Namespace, beam_args: list[str]) -> int:
     check_target(settings.target, settings.allow_remote_target)
     if not (settings.output or settings.plan):
         raise UsageError("--output is required: the folder for the tables and replay.html")
-    from ._replay.running import plan, replay_until_interrupted
+    from .launch.replay import plan, replay_until_interrupted
 
     replay = _replayer(settings)
     if settings.plan:
         return plan(replay, settings, beam_args)
-    return replay_until_interrupted(_COMMAND, replay._options, settings, beam_args)
+    return replay_until_interrupted(COMMAND, replay._options, settings, beam_args)
 
 
-_COMMAND = Command("replay", __doc__, _FLAGS, _build, launch=_launch)
+COMMAND = Command("replay", __doc__, _FLAGS, _build, launch=_launch)
 
 if __name__ == "__main__":
-    sys.exit(run_command(_COMMAND))
+    sys.exit(run_command(COMMAND))

@@ -7,16 +7,16 @@ from datetime import timedelta
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from beamlogs._options import BOTS, REQUESTS
+from beamlogs.model.options import BOTS, REQUESTS
 
 from . import funnel, log_types, page_edges
-from ._cli.addresses import ANONYMIZE, GEO, geo_lookup
-from ._cli.command import Command
-from ._cli.flags import SESSION, Flag, choice, to_positive
-from ._cli.main import run_command
+from .cli.addresses import ANONYMIZE, GEO, geo_lookup
+from .cli.command import Command
+from .cli.flags import SESSION, Flag, choice, to_positive
+from .cli.main import run_command
 
 if TYPE_CHECKING:
-    from ._cli.job import Job
+    from .cli.job import Job
 
 
 def _borrowed(command: Command, *names: str) -> list[Flag]:
@@ -25,15 +25,15 @@ def _borrowed(command: Command, *names: str) -> list[Flag]:
 
 _FLAGS = (
     Flag("site", "HOST", "the site's own names, which are no outside referrers", many=True),
-    *_borrowed(funnel._COMMAND, "step"),
+    *_borrowed(funnel.COMMAND, "step"),
     *GEO,
     ANONYMIZE,
     choice("requests", REQUESTS, "what counts (default: all; in journeys, pages)", None),
     choice("bots", BOTS, "whether bots count (default: include; in journeys, exclude)", None),
     *(flag for flag in SESSION if flag.name not in ("requests", "bots")),
-    *_borrowed(page_edges._COMMAND, "max_session_pages", "min_count"),
+    *_borrowed(page_edges.COMMAND, "max_session_pages", "min_count"),
     Flag("top", "N", "how many related pages, and next pages of dropouts", to_positive, "10"),
-    *_borrowed(log_types._COMMAND, "pattern"),
+    *_borrowed(log_types.COMMAND, "pattern"),
 )
 # The page lists these even at their defaults, and the others only where they were changed.
 _ALWAYS_LISTED = ("input", "timezone", "visitor", "gap")
@@ -41,20 +41,20 @@ _NEVER_LISTED = ("output", "config", "verbose")
 
 
 def _launch(settings: Namespace, beam_args: list[str]) -> int:
-    from ._cli.job import run_pipeline
+    from .cli.job import run_pipeline
 
     # The job reads every request, and each section chooses its own.
     unselected = Namespace(**vars(settings) | {"requests": "all", "bots": "include"})
-    return run_pipeline(replace(_COMMAND, build=partial(_build, settings)), unselected, beam_args)
+    return run_pipeline(replace(COMMAND, build=partial(_build, settings)), unselected, beam_args)
 
 
 def _build(settings: Namespace, job: "Job") -> None:
-    from beamlogs._report.options import ReportOptions
-    from beamlogs._report.page import FILE_NAME
-    from beamlogs._report.traffic import CLOUDFRONT_COLUMNS
-    from transforms._report import Report
+    from beamlogs.report.options import ReportOptions
+    from beamlogs.report.page import FILE_NAME
+    from beamlogs.report.traffic import CLOUDFRONT_COLUMNS
+    from transforms.report import Report
 
-    from ._cli import terminal
+    from .cli import terminal
 
     options = ReportOptions(**{f.name: getattr(settings, f.name) for f in fields(ReportOptions)})
     report = Report(options, lookup=geo_lookup(job), settings=_listed(settings))
@@ -69,7 +69,7 @@ def _build(settings: Namespace, job: "Job") -> None:
 
 def _listed(settings: Namespace) -> dict[str, str]:
     listed = {}
-    for flag in _COMMAND.flags:
+    for flag in COMMAND.flags:
         value = _spelled(getattr(settings, flag.name))
         defaults = flag.default if isinstance(flag.default, tuple) else [flag.default]
         default = _spelled([flag.read(each) for each in defaults if each is not None])
@@ -89,7 +89,7 @@ def _spelled(value: Any) -> str:
     return "" if value is None else str(value)
 
 
-_COMMAND = Command("report", __doc__, _FLAGS, partial(_build, Namespace()), launch=_launch)
+COMMAND = Command("report", __doc__, _FLAGS, partial(_build, Namespace()), launch=_launch)
 
 if __name__ == "__main__":
-    sys.exit(run_command(_COMMAND))
+    sys.exit(run_command(COMMAND))

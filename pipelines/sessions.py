@@ -3,14 +3,14 @@
 import sys
 from typing import TYPE_CHECKING
 
-from ._cli.addresses import ANONYMIZE, masked
-from ._cli.command import Command
-from ._cli.flags import SESSION
-from ._cli.main import run_command
-from ._stream.flags import STREAM
+from .cli.addresses import ANONYMIZE, masked
+from .cli.command import Command
+from .cli.flags import SESSION
+from .cli.main import run_command
+from .cli.stream_flags import STREAM
 
 if TYPE_CHECKING:
-    from ._cli.job import Job
+    from .cli.job import Job
 
 
 def _build(job: "Job") -> None:
@@ -21,7 +21,7 @@ def _build(job: "Job") -> None:
     job.show = lambda: job.show_rows("sessions", shown)
 
 
-_COMMAND = Command("sessions", __doc__, (*SESSION, ANONYMIZE, *STREAM), _build)
+COMMAND = Command("sessions", __doc__, (*SESSION, ANONYMIZE, *STREAM), _build)
 
 if __name__ == "__main__":
-    sys.exit(run_command(_COMMAND))
+    sys.exit(run_command(COMMAND))

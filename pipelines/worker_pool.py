@@ -3,15 +3,15 @@
 import sys
 from argparse import Namespace
 
-from ._cli.command import Command
-from ._cli.flags import Flag, to_count
-from ._cli.main import run_command
+from .cli.command import Command
+from .cli.flags import Flag, to_count
+from .cli.main import run_command
 
 _FLAGS = (Flag("port", "PORT", "the loopback port to listen on", to_count, "50000"),)
 
 
 def _run(settings: Namespace) -> int:
-    from ._runners.worker_pool import start_worker_pool
+    from .launch.worker_pool import start_worker_pool
 
     address, server = start_worker_pool(settings.port)
     print(f"Run jobs with --environment_type EXTERNAL --environment_config {address}", flush=True)
@@ -19,7 +19,7 @@ def _run(settings: Namespace) -> int:
     return 0
 
 
-_COMMAND = Command("worker_pool", __doc__, _FLAGS, run=_run)
+COMMAND = Command("worker_pool", __doc__, _FLAGS, run=_run)
 
 if __name__ == "__main__":
-    sys.exit(run_command(_COMMAND))
+    sys.exit(run_command(COMMAND))

@@ -5,8 +5,8 @@ import socket
 import pytest
 from hypothesis import HealthCheck, settings
 
-from beamlogs._generate.access import access_log
-from beamlogs._generate.writing import write_log as write_chunks
+from beamlogs.generate.access import access_log
+from beamlogs.generate.writing import write_log as write_chunks
 from tests import support
 
 settings.register_profile(

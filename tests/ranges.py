@@ -4,12 +4,12 @@ from collections import defaultdict
 
 import polars as pl
 
-from beamlogs._batches import decode, encode
-from beamlogs._geo.addresses import AddressScale
-from beamlogs._geo.columns import PLACES
-from beamlogs._geo.database import TreeDatabase, find_database
-from beamlogs._ranges import RangeIndex, RangeRules
-from beamlogs._storage import LocalStorage
+from beamlogs.columns.geo.addresses import AddressScale
+from beamlogs.columns.geo.database import TreeDatabase, find_database
+from beamlogs.columns.geo.subjects import PLACES
+from beamlogs.columns.ranges import RangeIndex, RangeRules
+from beamlogs.io.storage import LocalStorage
+from beamlogs.model.batches import decode, encode
 
 
 def by_side_input(rules, rows, ranges):

@@ -2,16 +2,16 @@
 
 import polars as pl
 
-from beamlogs._report import facts, shortlist, sites
-from beamlogs._report.options import ReportOptions
-from beamlogs._report.page import ReportPage
-from beamlogs._report.traffic import TrafficRules
-from beamlogs._tally import Tally
+from beamlogs.model.totals import Totals
+from beamlogs.report import aggregates, shortlist, sites
+from beamlogs.report.options import ReportOptions
+from beamlogs.report.page import ReportPage
+from beamlogs.report.traffic import TrafficRules
 
 
-def facts_of_hits(hits, **options):
+def aggregate_hits(hits, **options):
     rules = TrafficRules(ReportOptions(**options))
-    return facts.merge(rules.facts(rules.mark(hits)))
+    return aggregates.merge(rules.aggregates(rules.classify(hits)))
 
 
 def page_of(found, buckets=1):
@@ -19,7 +19,7 @@ def page_of(found, buckets=1):
     parts = parts.partition_by("bucket", include_key=False)
     listed = shortlist.join_shortlists(map(shortlist.shortlist, parts))
     page = ReportPage(ReportOptions(), {}, located=True)
-    return page.render(listed, sites.guess_sites(listed, ()), Tally())[1]
+    return page.render(listed, sites.guess_sites(listed, ()), Totals())[1]
 
 
 def tile(page, label):

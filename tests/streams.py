@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 import polars as pl
 from polars.testing import assert_frame_equal
 
-from beamlogs._generate.access import access_log
+from beamlogs.generate.access import access_log
 from tests.clusters.processes import wait_for
 from tests.support import ROOT, Result, as_bytes, parse
 

@@ -17,9 +17,9 @@ from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 
 from beamlogs import ParseOptions
-from beamlogs._parsing.parser import Parser
-from beamlogs._reading.segments import Segment
-from pipelines._cli.main import main
+from beamlogs.parsing.parser import Parser
+from beamlogs.parsing.segments import Segment
+from pipelines.cli.main import main
 
 ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "sample"

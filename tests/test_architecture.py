@@ -56,8 +56,8 @@ def test_every_public_name_is_listed_and_documented(package):
 
 HELP = """
 import contextlib, sys
-from pipelines._cli.command import all_commands
-from pipelines._cli.main import main
+from pipelines.cli.command import all_commands
+from pipelines.cli.main import main
 for command in all_commands():
     with contextlib.suppress(SystemExit):
         main([command, "--help"])

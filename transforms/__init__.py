@@ -1,21 +1,30 @@
 """Composite PTransforms over batches of log records. `__all__` is the public API."""
 
-from ._anonymize import AnonymizeIps
-from ._funnel import Funnel, FunnelTables
-from ._geo import CountPlaces, GeoLookup
-from ._histogram import Histogram
-from ._levels import CountLevels
-from ._logs import Logs
-from ._page_edges import PageEdges, PageGraph
-from ._process import Process, Processed
-from ._range_join import RangeJoin
-from ._read import ParseLines, ReadLogs
-from ._replay import Replay, Replayed
-from ._routes import FoldRoutes
-from ._rows import FromRows, ToRows
-from ._select import SelectRecords
-from ._sessions import Sessionize
-from ._write import WriteTables
+import sys
+
+if __name__ == "transforms":
+    # One copy under both names, so that classes are the same, and pickles name beamlogs.
+    import beamlogs.transforms  # noqa: F401
+
+    for _name in [name for name in sys.modules if name.startswith("beamlogs.transforms")]:
+        sys.modules[_name.removeprefix("beamlogs.")] = sys.modules[_name]
+
+from .anonymize import AnonymizeIps
+from .funnel import Funnel, FunnelTables
+from .geo import CountPlaces, GeoLookup
+from .graph import PageEdges, PageGraph
+from .histogram import Histogram
+from .levels import CountLevels
+from .logs import Logs
+from .process import Process, Processed
+from .range_join import RangeJoin
+from .read import ParseLines, ReadLogs
+from .replay import Replay, Replayed
+from .routes import FoldRoutes
+from .rows import FromRows, ToRows
+from .select import SelectRecords
+from .sessions import Sessionize
+from .write import WriteTables
 
 __all__ = [
     "AnonymizeIps",

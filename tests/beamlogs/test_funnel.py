@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from beamlogs import UsageError
-from beamlogs._counts import add_counts
-from beamlogs._funnel.matching import MARKS, Steps
-from beamlogs._funnel.tables import dropouts_table, funnel_table
-from beamlogs._funnel.walking import requests_of, walk
-from beamlogs._tables import TIME
+from beamlogs.analysis.funnel.matching import STEP_BITS, Steps
+from beamlogs.analysis.funnel.tables import dropouts_table, funnel_table
+from beamlogs.analysis.funnel.walking import requests_of, walk
+from beamlogs.model.counts import add_counts
+from beamlogs.model.tables import TIME
 from tests import graph_oracle as oracle
 from tests.support import T0
 
@@ -103,7 +103,7 @@ def test_shares_and_the_commonest_next_pages():
     ],
 )
 def test_what_a_step_fits(step, target, fits):
-    assert requests_of(sessions_of([[(0, target)]]), Steps([step]))[MARKS].item() == 2 * fits
+    assert requests_of(sessions_of([[(0, target)]]), Steps([step]))[STEP_BITS].item() == 2 * fits
 
 
 @pytest.mark.parametrize(

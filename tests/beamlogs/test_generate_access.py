@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 from xopen import xopen
 
-from beamlogs._bots import is_bot
-from beamlogs._generate import access
-from pipelines._cli.main import main
+from beamlogs.columns.bots import is_bot
+from beamlogs.generate import access
+from pipelines.cli.main import main
 from tests.support import SAMPLE, parse
 
 DOCUMENTATION = [
@@ -32,7 +32,7 @@ def test_the_seed_decides():
 def test_exactly_so_many_lines_in_time_order_across_chunks(monkeypatch, lines):
     monkeypatch.setattr(access, "_CHUNK_LINES", 1000)
     parsed = parse(generate(lines))
-    assert (parsed.tally.lines, parsed.tally.records) == (lines, lines)
+    assert (parsed.totals.lines, parsed.totals.records) == (lines, lines)
     assert parsed.records["hits"]["time"].is_sorted()
 
 

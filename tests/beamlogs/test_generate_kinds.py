@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from beamlogs import UsageError
-from beamlogs._generate.app import app_log
+from beamlogs.generate.app import app_log
 from tests.support import ROOT, SAMPLE, as_bytes, parse
 
 PATTERN = "([a-c][e-g][0-3]|[A-Z][5-9][f-w]){5,15}"
@@ -23,9 +23,9 @@ def test_an_app_log_has_exactly_the_lines_asked_for(lines):
 
 def test_an_app_log_parses_and_has_stack_traces():
     parsed = parse(content(app_log(20_000, 1, 7)))
-    assert parsed.tally.rejected == 0
-    assert parsed.tally.continued > 0
-    assert parsed.tally.records + parsed.tally.continued == 20_000
+    assert parsed.totals.rejected == 0
+    assert parsed.totals.continued > 0
+    assert parsed.totals.records + parsed.totals.continued == 20_000
     assert parsed.records["events"]["time"].is_sorted()
     assert set(parsed.records["events"]["level"]) == {"DEBUG", "INFO", "WARN", "ERROR"}
 
@@ -33,7 +33,7 @@ def test_an_app_log_parses_and_has_stack_traces():
 @pytest.mark.parametrize("pattern", [PATTERN, r"^id=\W\d+$", r"token [^a-z]{4}\s."])
 def test_the_pattern_is_injected_at_the_rate(pattern):
     parsed = parse(content(app_log(20_000, 1, 7, pattern, 0.2)))
-    assert parsed.tally.lines == 20_000
+    assert parsed.totals.lines == 20_000
     matched = parsed.records["events"].select(pl.col("message").str.contains(pattern).mean())
     assert matched.item() == pytest.approx(0.2, abs=0.01)
 

@@ -8,8 +8,8 @@ import geoip2.database
 import geoip2.errors
 import pytest
 
-from beamlogs._errors import BeamlogsError, UsageError
-from beamlogs._geo.columns import NETWORKS
+from beamlogs.columns.geo.subjects import NETWORKS
+from beamlogs.model.errors import BeamlogsError, UsageError
 from tests.ranges import look_up, open_database
 from tests.support import SAMPLE, shared
 

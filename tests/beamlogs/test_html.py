@@ -1,4 +1,4 @@
-from beamlogs._html import offline_page
+from beamlogs.report.html import offline_page
 from tests.browser import chromium, opened
 
 LOGGED = '</script><!--<script>alert(1)</script><a href="https://example.com/">é &amp; %{y}</a>'

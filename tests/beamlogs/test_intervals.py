@@ -3,8 +3,8 @@ from datetime import datetime, timedelta
 import polars as pl
 import pytest
 
-from beamlogs._intervals import interval_start
-from beamlogs._values import to_duration
+from beamlogs.model.intervals import interval_start
+from beamlogs.model.values import to_duration
 
 
 def minutes_by_start(zone, interval, day):

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from beamlogs import UsageError, _levels
-from beamlogs._levels import LevelRules
+from beamlogs import UsageError
+from beamlogs.analysis import levels as analysis
+from beamlogs.analysis.levels import LevelRules
 from tests.support import T0
 
 
@@ -71,13 +72,13 @@ def test_merged_batches_agree_with_plain_python(first, second):
     parts = [rules("[ab]+1").count(events(rows)) for rows in (first, second)]
     found = [(at // 60, level, re.findall("[ab]+1", text)) for at, level, text in first + second]
 
-    matches = _levels.merge_matches(pl.concat(part.matches for part in parts))
+    matches = analysis.merge_matches(pl.concat(part.matches for part in parts))
     assert {(level, text): n for level, text, n in matches.rows()} == Counter(
         (level, text) for _, level, texts in found for text in texts
     )
-    intervals = _levels.merge_intervals(pl.concat(part.intervals for part in parts))
-    assert {start.minute: n for start, n in _levels.count_errors(intervals).rows()} == Counter(
+    intervals = analysis.merge_intervals(pl.concat(part.intervals for part in parts))
+    assert {start.minute: n for start, n in analysis.count_errors(intervals).rows()} == Counter(
         minute for minute, level, texts in found if texts and level != "INFO"
     )
-    levels = _levels.merge_levels(pl.concat(part.levels for part in parts))
+    levels = analysis.merge_levels(pl.concat(part.levels for part in parts))
     assert dict(levels.select("level", "count").rows()) == Counter(level for _, level, _ in found)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from beamlogs._masking import mask_batch, renumber_sessions
+from beamlogs.columns.masking import mask_batch, renumber_sessions
 from tests.support import T0
 
 

@@ -7,8 +7,8 @@ import shutil
 import pytest
 
 from beamlogs import RunFailed, UsageError
-from beamlogs._output.folder import OutputFolder
-from beamlogs._storage import LocalStorage
+from beamlogs.io.folder import OutputFolder
+from beamlogs.io.storage import LocalStorage
 
 OLD = {"a": [b"old 0", b"old 1", b"old 2"], "gone": [b"old"]}
 NEW = {"a": [b"new 0", b"new 1"], "b": [b"new"]}

@@ -11,12 +11,12 @@ import polars as pl
 import pytest
 
 from beamlogs import ParseOptions, UsageError
-from beamlogs._batches import detach
-from beamlogs._processing import columns
-from beamlogs._processing.columns import RowError
-from beamlogs._processing.loading import load_processor
-from beamlogs._processing.processor import Processor
-from beamlogs._processing.stream import HookError, Stream
+from beamlogs.model.batches import detach
+from beamlogs.processing import columns
+from beamlogs.processing.columns import RowError
+from beamlogs.processing.hooks import HookError, Hooks
+from beamlogs.processing.loading import load_processor
+from beamlogs.processing.processor import Processor
 from tests.support import ROOT, T0, hit
 
 
@@ -31,7 +31,7 @@ def stored(*values):
 
 def test_importing_processor_is_quick():
     code = (
-        "import sys, beamlogs._processing.processor; "
+        "import sys, beamlogs.processing.processor; "
         "assert not {'polars', 'apache_beam', 'numpy'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True)
@@ -83,15 +83,15 @@ def test_reasons_that_quote_the_record_are_counted_by_their_place_in_the_code():
                 self.bad_record(f"{record} is odd")
             return {}[record]
 
-    (output,) = Stream(Picky()).feed(range(30))
-    rejects, tally = output.account()
+    (output,) = Hooks(Picky()).feed(range(30))
+    rejects, totals = output.account()
     assert rejects["reason"].to_list()[:3] == ["a multiple of three", "1 is odd", "KeyError: 2"]
-    assert sorted(cause.partition(" line ")[0] for cause in tally.reject_reasons) == [
+    assert sorted(cause.partition(" line ")[0] for cause in totals.reject_reasons) == [
         "KeyError in process, test_processing.py",
         "a multiple of three",
         "bad_record in process, test_processing.py",
     ]
-    assert tally.rejected == tally.withdrawn == 30
+    assert totals.rejected == totals.withdrawn == 30
 
 
 def test_a_misspelt_column_is_told_the_real_ones():

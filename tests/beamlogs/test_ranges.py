@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from beamlogs._errors import RunFailed, UsageError
-from beamlogs._geo.addresses import FIRST_IPV4, LAST_IPV4, AddressScale
-from beamlogs._range_rows import conform_ranges
-from beamlogs._ranges import END, START, RangeRules
-from beamlogs._scales import scale_for
-from beamlogs._tables import TIME
+from beamlogs.columns.geo.addresses import FIRST_IPV4, LAST_IPV4, AddressScale
+from beamlogs.columns.range_rows import conform_ranges
+from beamlogs.columns.ranges import END, START, RangeRules
+from beamlogs.columns.scales import scale_for
+from beamlogs.model.errors import RunFailed, UsageError
+from beamlogs.model.tables import TIME
 from tests.ranges import by_shuffle, by_side_input, look_up, open_database, scan
 from tests.support import T0
 

@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from beamlogs import UsageError
-from beamlogs._replay import schedule
-from beamlogs._replay.lanes import Spool, deal, slots_of
-from beamlogs._replay.options import ReplayOptions, check_target
-from beamlogs._replay.requests import requests_of
-from beamlogs._replay.schedule import Calendar, Outline
-from beamlogs._tables import HITS
+from beamlogs.model.tables import HITS
+from beamlogs.replay import schedule
+from beamlogs.replay.lanes import Spool, deal, slots_of
+from beamlogs.replay.options import ReplayOptions, check_target
+from beamlogs.replay.requests import requests_of
+from beamlogs.replay.schedule import Calendar, Outline
 from tests.support import T0, hit, parse
 
 TARGET = check_target("http://127.0.0.1:8080")

@@ -6,10 +6,10 @@ from datetime import timedelta
 import polars as pl
 import pytest
 
-from beamlogs._replay import page, summary
-from beamlogs._replay.options import ReplayOptions, check_target
-from beamlogs._replay.sender import Sender
-from beamlogs._routes import Routes
+from beamlogs.columns.routes import Routes
+from beamlogs.replay import page, summary
+from beamlogs.replay.options import ReplayOptions, check_target
+from beamlogs.replay.sender import Sender
 from tests.support import T0
 from tests.web_server import closed_port, serve
 

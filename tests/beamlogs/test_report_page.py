@@ -8,12 +8,12 @@ import polars as pl
 import pytest
 
 from beamlogs import UsageError
-from beamlogs._report import derived
-from beamlogs._report.agents import name_agents
-from beamlogs._report.facts import of_kind
-from beamlogs._report.options import ReportOptions
-from beamlogs._report.sites import guess_sites
-from tests.reports import facts_of_hits, page_of
+from beamlogs.columns.agents import name_agents
+from beamlogs.report import derived
+from beamlogs.report.aggregates import of_kind
+from beamlogs.report.options import ReportOptions
+from beamlogs.report.sites import guess_sites
+from tests.reports import aggregate_hits, page_of
 from tests.support import T0, hit, parse
 
 
@@ -37,7 +37,7 @@ def test_the_page_stays_small_over_years_of_distinct_text():
     long = "<" * 320
     texts = {"path": "/{}" + long, "referrer": "http://{}.example/" + long, "client": "{}" + long}
     hits = many_hits(60_000, timedelta(hours=3), **texts)
-    page = page_of(facts_of_hits(hits))
+    page = page_of(aggregate_hits(hits))
     assert len(page) < 8_000_000
     data = data_of(page)
     assert sum(data["traffic"]["rows"]["count"]) == 60_000
@@ -45,12 +45,12 @@ def test_the_page_stays_small_over_years_of_distinct_text():
 
 
 def test_the_page_does_not_depend_on_the_buckets():
-    found = facts_of_hits(many_hits(5000, timedelta(minutes=7), path="/{}", client="c{}"))
+    found = aggregate_hits(many_hits(5000, timedelta(minutes=7), path="/{}", client="c{}"))
     assert data_of(page_of(found, buckets=5)) == data_of(page_of(found))
 
 
 def referrers(lines, **options):
-    found = facts_of_hits(parse(lines).records["hits"], **options)
+    found = aggregate_hits(parse(lines).records["hits"], **options)
     return set(of_kind(found, "referrer")["name"]) - set(guess_sites(found, options.get("site")))
 
 
@@ -77,7 +77,7 @@ def test_the_site_is_guessed_from_pages_in_common():
 
 @pytest.mark.parametrize(("minutes", "grain"), [(500, 1), (501, 60), (3000, 60)])
 def test_only_a_short_log_is_drawn_by_the_minute(minutes, grain):
-    traffic = data_of(page_of(facts_of_hits(many_hits(minutes, timedelta(minutes=1)))))["traffic"]
+    traffic = data_of(page_of(aggregate_hits(many_hits(minutes, timedelta(minutes=1)))))["traffic"]
     assert (traffic["grain"], sum(traffic["rows"]["count"])) == (grain, minutes)
 
 
@@ -88,7 +88,7 @@ def test_a_site_must_be_a_name():
 
 def test_a_broken_link_keeps_its_own_path_under_routes():
     hits = parse([hit(0, "/item/1"), hit(1, "/item/2", status=404)]).records["hits"]
-    found = of_kind(facts_of_hits(hits, routes=["/item/:id"]), "page", "not_found")
+    found = of_kind(aggregate_hits(hits, routes=["/item/:id"]), "page", "not_found")
     assert set(found["name"]) == {"/item/:id", "/item/2"}
 
 

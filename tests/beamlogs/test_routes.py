@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from beamlogs import UsageError
-from beamlogs._routes import Routes
+from beamlogs.columns.routes import Routes
 
 
 def fold(targets, *rules):

@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from beamlogs import ParseOptions, Selection, UsageError
-from beamlogs._values import to_duration, to_zone
+from beamlogs.model.values import to_duration, to_zone
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """A standalone Flink cluster: a job manager and two task managers, with one slot each."""
 
 from benchmarks.loopback import free_port, get_json
-from pipelines._runners.portable import JAVA_OPENS
+from pipelines.launch.portable import JAVA_OPENS
 from tests.clusters.processes import kill, pip_target, wait_for
 
 _CONFIG = """\

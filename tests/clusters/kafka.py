@@ -6,7 +6,7 @@ from confluent_kafka import Producer
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from benchmarks.loopback import free_port
-from pipelines._runners.job_servers import JobServer
+from pipelines.launch.job_servers import JobServer
 from tests.clusters.processes import listens, wait_for
 
 _JARS = JobServer("Kafka", "kafka.Kafka", ("org.apache.kafka:kafka_2.13:4.1.1",))

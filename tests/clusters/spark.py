@@ -2,7 +2,7 @@
 
 from benchmarks.engines import spark_event_flags, spark_shuffles
 from benchmarks.loopback import free_port, get_json
-from pipelines._runners.job_servers import SPARK_VERSION
+from pipelines.launch.job_servers import SPARK_VERSION
 from tests.clusters.processes import pip_target, wait_for
 
 

@@ -8,13 +8,13 @@ import pytest
 from xopen import xopen
 
 from beamlogs import RunFailed
-from beamlogs._budget import Budget
-from beamlogs._reading.segments import MAX_LINE
-from beamlogs._reading.tasks import Piece, TaskReader
-from beamlogs._storage import LocalStorage
-from beamlogs._tally import Tally
+from beamlogs.io.storage import LocalStorage
+from beamlogs.io.tasks import Piece, TaskReader
+from beamlogs.model.budget import Budget
+from beamlogs.model.totals import Totals
+from beamlogs.parsing.segments import MAX_LINE
 from tests.support import SAMPLE, as_bytes, hit, local_pipeline, parse
-from transforms import ReadLogs, _progress
+from transforms import ReadLogs, progress
 
 TEXT = (SAMPLE / "access.log").read_bytes()
 CODECS = ["gz", "bz2", "xz", "zst"]
@@ -95,8 +95,8 @@ def test_a_huge_line_is_not_held_in_memory(write_log):
     blocks = list(reader.blocks((Piece(str(log), "log", log.stat().st_size),)))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    tally = parse(b"".join(part.data for block in blocks for part in block.segments)).tally
-    assert (tally.records, tally.rejected) == (2, 1)
+    totals = parse(b"".join(part.data for block in blocks for part in block.segments)).totals
+    assert (totals.records, totals.rejected) == (2, 1)
     assert peak < 12 << 20
 
 
@@ -112,7 +112,7 @@ def test_past_the_budget_the_run_fails_with_examples_and_writes_nothing(run, wri
 def test_the_run_fails_long_before_the_end(write_log, monkeypatch):
     log = write_log([hit(), *["junk " * 20] * 50_000])
     read = []
-    monkeypatch.setattr(_progress, "listeners", [read.append])
+    monkeypatch.setattr(progress, "listeners", [read.append])
     pipeline = local_pipeline()
     pipeline | ReadLogs(log, split_bytes=50_000)
     with pytest.raises(Exception, match="too many bad records"):
@@ -122,9 +122,9 @@ def test_the_run_fails_long_before_the_end(write_log, monkeypatch):
 
 @pytest.mark.parametrize(("lines", "allowed"), [(2000, 1000), (500_000, 5000)])
 def test_the_default_budget(lines, allowed):
-    Budget().check_whole(Tally(lines=lines, reject_reasons=Counter(bad=allowed)))
+    Budget().check_whole(Totals(lines=lines, reject_reasons=Counter(bad=allowed)))
     with pytest.raises(RunFailed, match="the larger of 1,000 lines and 1%"):
-        Budget().check_whole(Tally(lines=lines, reject_reasons=Counter(bad=allowed + 1)))
+        Budget().check_whole(Totals(lines=lines, reject_reasons=Counter(bad=allowed + 1)))
 
 
 @pytest.mark.parametrize(

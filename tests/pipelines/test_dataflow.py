@@ -9,7 +9,7 @@ import tarfile
 import pytest
 from apache_beam.runners.dataflow.dataflow_runner import DataflowRunner
 
-from pipelines._cli.command import all_commands
+from pipelines.cli.command import all_commands
 from tests.engines import fill_in, matrix_cases
 from tests.support import ROOT, SAMPLE
 

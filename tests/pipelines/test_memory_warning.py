@@ -1,6 +1,6 @@
 import pytest
 
-from pipelines._cli import job
+from pipelines.cli import job
 from tests.support import SAMPLE
 
 

@@ -12,14 +12,14 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from beamlogs import ParseOptions, Selection
-from beamlogs._parsing.parser import Parser
-from beamlogs._reading.listing import list_files
-from beamlogs._reading.planning import plan_reading
-from beamlogs._reading.tasks import TaskReader
-from beamlogs._sessions import SessionRules
-from beamlogs._storage import LocalStorage
-from beamlogs._tally import add_up
-from beamlogs._visitors import Visitor
+from beamlogs.analysis.sessions import SessionRules
+from beamlogs.columns.visitors import Visitor
+from beamlogs.io.listing import list_files
+from beamlogs.io.planning import plan_reading
+from beamlogs.io.storage import LocalStorage
+from beamlogs.io.tasks import TaskReader
+from beamlogs.model.totals import add_up
+from beamlogs.parsing.parser import Parser
 from tests.support import T0, as_bytes, hit, local_pipeline, parse
 from transforms import Histogram, ReadLogs, SelectRecords, Sessionize, WriteTables
 
@@ -76,7 +76,7 @@ def trails_of(sessions):
 @settings(max_examples=8)
 @given(FILES, GAPS, st.integers(150, 900), st.randoms())
 @example([[(50_000 + n * (GAP - 1), "/", "192.0.2.1", "-") for n in (2, 0, 4, 1)]], GAP, 150, None)
-def test_both_routes_and_the_summary_through_beam(files, gap, split_bytes, random):
+def test_both_methods_and_the_summary_through_beam(files, gap, split_bytes, random):
     until = 30 * GAP
     with tempfile.TemporaryDirectory() as folder:
         paths = write_files(folder, files)
@@ -130,7 +130,7 @@ def read(paths, split_bytes):
     parsed = [PARSER.parse(block.segments, [PARSER.table("hits")]) for block in blocks]
     hits = [row for each in parsed for batch in each.records.values() for row in batch.rows()]
     rejects = [row for each in parsed for row in each.rejects.rows()]
-    return hits, rejects, add_up(each.tally for each in parsed)
+    return hits, rejects, add_up(each.totals for each in parsed)
 
 
 @settings(max_examples=12)

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from benchmarks.nginx import nginx
-from pipelines._cli.main import main
+from pipelines.cli.main import main
 from tests.browser import chromium, opened
 from tests.needs import need_program
 from tests.support import ROOT, SAMPLE, Result, hit, parse

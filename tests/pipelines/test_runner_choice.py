@@ -2,7 +2,7 @@
 
 import pytest
 
-from pipelines._runners.choice import new_pipeline
+from pipelines.launch.choice import new_pipeline
 from tests.support import SAMPLE
 
 LOG = ["sessions", "--input", SAMPLE / "access.log"]

@@ -5,10 +5,10 @@ from datetime import timedelta
 import pytest
 
 from beamlogs import UsageError
-from pipelines._cli.beam_values import check_beam_values
-from pipelines._cli.command import all_commands
-from pipelines._cli.config import read_config
-from pipelines._cli.settings import read_settings
+from pipelines.cli.beam_values import check_beam_values
+from pipelines.cli.command import all_commands
+from pipelines.cli.config import read_config
+from pipelines.cli.settings import read_settings
 from tests.support import ROOT, SAMPLE
 
 NEEDED = ["--input", "logs", "--output", "out"]

@@ -3,8 +3,8 @@ from collections import Counter
 import duckdb
 import polars as pl
 
-from beamlogs._output.sql import sql_files, sql_warnings
-from beamlogs._tables import HITS
+from beamlogs.io.sql import sql_files, sql_warnings
+from beamlogs.model.tables import HITS
 from tests.support import hit
 
 DAY = 86_400

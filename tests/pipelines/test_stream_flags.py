@@ -5,10 +5,10 @@ import shlex
 import pytest
 
 from beamlogs import UsageError
-from beamlogs._output.folder import OutputFolder
-from beamlogs._storage import LocalStorage
-from beamlogs._stream.output import claim, write_summary
-from pipelines._runners.flink_stream import FlinkStream
+from beamlogs.io.folder import OutputFolder
+from beamlogs.io.storage import LocalStorage
+from beamlogs.streaming.output import claim, write_summary
+from pipelines.launch.flink_stream import FlinkStream
 from tests.pipelines.test_dataflow import DRY_RUN, IMAGE, jobs, step_names  # noqa: F401
 from tests.support import ROOT, SAMPLE, hit
 

@@ -3,7 +3,7 @@ from functools import cache
 import pytest
 
 from benchmarks.loopback import free_port
-from pipelines._runners.choice import new_pipeline
+from pipelines.launch.choice import new_pipeline
 from tests.clusters.processes import Processes, listens, wait_for
 
 _MASTERS = {"Flink": "--flink-master=[local]", "Spark": "--spark-master-url=local[2]"}

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import pytest
 
-from pipelines._cli.main import main
+from pipelines.cli.main import main
 from tests.needs import need_program
 from tests.support import SAMPLE, hit, run_command
 

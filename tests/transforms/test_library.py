@@ -16,7 +16,7 @@ from apache_beam.utils.timestamp import Timestamp
 from beamlogs import UsageError
 from tests.support import ROOT, SAMPLE, T0, collect, hit, local_pipeline, parse
 from transforms import FromRows, Histogram, ParseLines, ReadLogs, Sessionize, ToRows, WriteTables
-from transforms._typed import BatchCoder
+from transforms.typed import BatchCoder
 
 LOG = SAMPLE / "access.log"
 LINES = [hit(0, "/a"), hit(5, "/b", size="-") + "\n", "", "junk", hit(4000, "/c")]

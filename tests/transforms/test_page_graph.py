@@ -13,7 +13,7 @@ from beamlogs import UsageError
 from tests import graph_oracle as oracle
 from tests.support import T0, collect, local_pipeline
 from transforms import FromRows, Funnel, PageEdges, Sessionize
-from transforms._page_edges import ToGraphml
+from transforms.graph import ToGraphml
 
 _random = random.Random(5)
 TRAILS = [[f"/{_random.randrange(12)}" for _ in range(_random.randint(1, 9))] for _ in range(60)]
@@ -58,11 +58,11 @@ def test_a_cut_export_keeps_the_strongest_pairs_and_warns():
         file, tallies = (sessions_of(pipeline) | PageEdges()).page_edges | ToGraphml(5)
         return file | beam.Map(lambda file, said: (file, said), beam.pvalue.AsSingleton(tallies))
 
-    [((_, data), tally)] = collect(build)
+    [((_, data), totals)] = collect(build)
     strongest = sorted(oracle.page_edges(TRAILS), key=lambda edge: -edge[2])[:5]
     found = networkx.read_graphml(io.BytesIO(data)).edges
     assert set(map(frozenset, found)) == {frozenset(edge[:2]) for edge in strongest}
-    assert "only the 5 pairs" in tally.warnings.pop()
+    assert "only the 5 pairs" in totals.warnings.pop()
 
 
 def test_wrong_input_is_refused_when_the_pipeline_is_built():

@@ -8,7 +8,7 @@ from apache_beam.transforms.window import FixedWindows, TimestampedValue
 from beamlogs import Processor, UsageError
 from tests.support import collect, local_pipeline
 from transforms import ParseLines, Process, ToRows
-from transforms._shipping import ship
+from transforms.shipping import ship
 
 
 class Sum(Processor):

@@ -6,8 +6,8 @@ from apache_beam.options.pipeline_options import PipelineOptions
 from tests.support import collect, hit
 from tests.web_server import serve
 from transforms import ParseLines
-from transforms._replay import Replay
-from transforms._replay.sending import _account, default_lanes
+from transforms.replay import Replay
+from transforms.replay.sending import _account, default_lanes
 
 
 def test_any_hits_can_be_replayed():

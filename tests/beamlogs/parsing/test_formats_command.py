@@ -1,5 +1,5 @@
-from beamlogs._parsing.catalog import built_in_formats
-from pipelines._cli.main import main
+from beamlogs.formats.catalog import built_in_formats
+from pipelines.cli.main import main
 from tests.support import ROOT, hit
 
 

@@ -160,7 +160,7 @@ def test_a_format_that_cannot_work_is_refused(log_format, cause):
 
 def test_a_time_format_settles_day_and_month():
     regex, line = r"(?P<date>\S+) (?P<time>\S+) (?P<message>.*)", "05/03/2024 10:00:00 Up"
-    assert parse([line], log_format=regex).tally.rejected == 1
+    assert parse([line], log_format=regex).totals.rejected == 1
     check(parse([line], log_format=regex, time_format="%d/%m/%Y %T"), {"time": "10:00:00"})
 
 

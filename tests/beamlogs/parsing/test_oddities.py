@@ -7,7 +7,7 @@ import lzma
 
 import pytest
 
-from beamlogs._parsing.catalog import built_in_formats
+from beamlogs.formats.catalog import built_in_formats
 from tests.beamlogs.parsing.reading import read
 from tests.beamlogs.parsing.test_log_format import APACHE
 from tests.support import as_bytes, hit, parse
@@ -37,8 +37,8 @@ def test_a_file_however_it_was_saved(write_log, kind):
     clean = read(write_log(data), format.table)[0].drop("offset").rows()
     assert len(clean) == 2
     for name, save in SAVED.items():
-        records, tally = read(write_log(save(data)), format.table)
-        assert (name, records.drop("offset").rows(), tally.rejected) == (name, clean, 0)
+        records, totals = read(write_log(save(data)), format.table)
+        assert (name, records.drop("offset").rows(), totals.rejected) == (name, clean, 0)
     wide = read(write_log(data.decode().encode("utf-16")), format.table, encoding="utf-16")[0]
     assert wide.drop("offset").rows() == clean
 
@@ -108,15 +108,15 @@ def test_host_names_with_dashes_stay_whole():
 
 @pytest.mark.parametrize("between", [" ", "\u2028"])
 def test_records_on_one_line_are_told(between):
-    assert "several requests" in parse([hit() + between + hit()]).tally.warnings.pop()
-    assert not parse([hit() + " rt=0.1"]).tally.warnings
+    assert "several requests" in parse([hit() + between + hit()]).totals.warnings.pop()
+    assert not parse([hit() + " rt=0.1"]).totals.warnings
 
 
 @pytest.mark.parametrize(("zone", "hour", "warnings"), [("UTC", 10, 0), ("CET", 9, 1)])
 def test_a_zone_name_is_no_logger(zone, hour, warnings):
     parsed = parse([f"2024-03-05 10:00:00 {zone} ERROR Down"], log_timezone="Europe/Berlin")
     time, logger = parsed.records["events"].select("time", "logger").row(0)
-    assert (time.hour, logger, len(parsed.tally.warnings)) == (hour, None, warnings)
+    assert (time.hour, logger, len(parsed.totals.warnings)) == (hour, None, warnings)
 
 
 @pytest.mark.parametrize(
@@ -139,7 +139,7 @@ def test_stamps(stamp, time):
 def test_an_hour_that_the_clocks_repeat_is_told():
     parsed = parse(["2024-10-27 02:30:00 INFO Up"], log_timezone="Europe/Berlin")
     assert parsed.records["events"]["time"][0].hour == 0
-    assert "repeated" in parsed.tally.warnings.pop()
+    assert "repeated" in parsed.totals.warnings.pop()
 
 
 def test_cloudfront_is_in_utc_whatever_the_flag_says():
@@ -157,19 +157,19 @@ def test_cloudfront_as_a_spreadsheet_saves_it():
     ]
     parsed = parse(lines)
     assert parsed.records["hits"].select("status", "user_agent").rows() == [(0, "Demo (a, b)")]
-    assert parsed.tally.rejected == 1
+    assert parsed.totals.rejected == 1
 
 
 def test_a_number_that_is_none_is_not_lost():
     header = "#Fields: date time x-edge-location c-port time-taken"
     parsed = parse([header, "2024-03-05 10:00:00 A 60,443 0.020", "2024-03-05 10:00:00 A 1 0,020"])
     assert parsed.records["hits"]["extra"].to_list() == ['{"logged_client_port":"60,443"}']
-    assert parsed.tally.rejected == 1
+    assert parsed.totals.rejected == 1
 
 
 def test_a_w3c_line_with_a_column_too_many_is_not_shifted():
     parsed = parse(["#Fields: date time cs-uri cs-bytes", "2024-03-05 10:00:00 /a 1 2"])
-    assert (parsed.records, parsed.tally.rejected) == ({}, 1)
+    assert (parsed.records, parsed.totals.rejected) == ({}, 1)
 
 
 @pytest.mark.parametrize("log_format", [None, APACHE])

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from beamlogs import ParseOptions, UsageError
-from beamlogs._parsing.catalog import built_in_formats
-from beamlogs._parsing.parser import Parser
-from beamlogs._reading.segments import Segment
+from beamlogs.formats.catalog import built_in_formats
+from beamlogs.parsing.parser import Parser
+from beamlogs.parsing.segments import Segment
 from tests.beamlogs.parsing.test_log_format import CASES
 from tests.beamlogs.parsing.test_oddities import PREFIXES
 
@@ -44,18 +44,18 @@ def check(lines, log_format=None):
     quick, general = parsers(log_format)
     tables = [quick.table(name, quick.formats) for name in ("hits", "events")]
     one, other = quick.parse(block, tables), general.parse(block, tables)
-    tally = one.tally
-    assert tally.lines == block[0].data.count(b"\n")
-    assert tally.lines == tally.records + tally.continued + tally.skipped + tally.rejected
-    assert tally.records == sum(batch.height for batch in one.records.values())
+    totals = one.totals
+    assert totals.lines == block[0].data.count(b"\n")
+    assert totals.lines == totals.records + totals.continued + totals.skipped + totals.rejected
+    assert totals.records == sum(batch.height for batch in one.records.values())
     # The two routes agree.
-    assert (tally, one.rejects.rows()) == (other.tally, other.rejects.rows())
+    assert (totals, one.rejects.rows()) == (other.totals, other.rejects.rows())
     for name, batch in one.records.items():
         assert batch.to_dicts() == other.records[name].to_dicts()
         assert all(isinstance(json.loads(extra), dict) for extra in batch["extra"].drop_nulls())
     # Which lines are accepted does not depend on the columns.
     narrow = quick.parse(block, [table.select(["offset"]) for table in tables])
-    assert narrow.tally == tally
+    assert narrow.totals == totals
     for name, batch in one.records.items():
         assert narrow.records[name]["offset"].equals(batch["offset"])
 

@@ -11,7 +11,7 @@ from tests.support import parse, shared
 
 def test_cloudfront_of_today():
     parsed = parse(shared("data/cloudfront/aws-33-columns.log").read_bytes())
-    assert (parsed.tally.formats, parsed.tally.rejected) == ({"cloudfront": 6}, 0)
+    assert (parsed.totals.formats, parsed.totals.rejected) == ({"cloudfront": 6}, 0)
     hits = parsed.records["hits"]
     assert hits["bytes_in"].to_list() == [23, 23, 23, 675, 735, 387]
     assert hits["duration_ms"].to_list() == [1, 0, 1, 102, 107, 103]
@@ -20,7 +20,7 @@ def test_cloudfront_of_today():
 
 def test_cloudfront_of_2011():
     parsed = parse(gzip.decompress(shared("data/cloudfront/rkalla-12-columns.gz").read_bytes()))
-    assert (parsed.tally.formats, parsed.tally.rejected) == ({"cloudfront": 100}, 0)
+    assert (parsed.totals.formats, parsed.totals.rejected) == ({"cloudfront": 100}, 0)
     assert not parsed.records["hits"]["user_agent"].str.contains("%20").any()
 
 

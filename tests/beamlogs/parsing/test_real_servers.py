@@ -120,7 +120,7 @@ def test_nginx(tmp_path):
     check(tmp_path / "combined.log", statuses)
     check(tmp_path / "json.log", statuses)
     check(tmp_path / "own.log", statuses, log_format=NGINX_FORMAT)
-    errors = parse((tmp_path / "error.log").read_bytes()).tally
+    errors = parse((tmp_path / "error.log").read_bytes()).totals
     assert errors.formats == {"nginx_error": errors.lines}
 
 
@@ -132,5 +132,5 @@ def test_apache(tmp_path):
     statuses = visit([program, "-X", "-f", config], port, tmp_path / "combined.log")
     check(tmp_path / "combined.log", statuses)
     check(tmp_path / "own.log", statuses, log_format=APACHE_FORMAT)
-    errors = parse((tmp_path / "error.log").read_bytes()).tally
+    errors = parse((tmp_path / "error.log").read_bytes()).totals
     assert errors.formats == {"apache_error": errors.lines}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from beamlogs._parsing.catalog import built_in_formats
+from beamlogs.formats.catalog import built_in_formats
 from tests.support import parse
 
 FORMATS = built_in_formats()
@@ -20,7 +20,7 @@ SAMPLES = pytest.mark.parametrize(
 @pytest.mark.parametrize("quick", [True, False])
 def test_a_sample_holds(format, sample, quick):
     parsed = parse([sample["line"]], quick=quick)
-    assert parsed.tally.formats == {format.name: 1}
+    assert parsed.totals.formats == {format.name: 1}
     row = parsed.records[format.table].row(0, named=True)
     expected = {name: value for name, value in sample.items() if name != "line"}
     assert {name: row[name] for name in expected} == expected

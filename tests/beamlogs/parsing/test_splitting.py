@@ -18,9 +18,9 @@ CLOUDFRONT = "2024-03-05\t10:00:00\tAMS1\t12\t192.0.2.1\tGET\td.example.net\t/c\
 def test_a_later_fields_line_rules_the_lines_below_it(write_log, size, pack):
     first = ["#Fields: date time sc-status sc-bytes", *["2024-03-05 10:00:00 200 404"] * 4]
     second = ["#Fields: date time sc-bytes sc-status", *["2024-03-05 10:00:00 200 404"] * 4]
-    hits, tally = read(write_log(pack(as_bytes(first + second + first))), split_bytes=size)
+    hits, totals = read(write_log(pack(as_bytes(first + second + first))), split_bytes=size)
     assert hits["status"].to_list() == [200] * 4 + [404] * 4 + [200] * 4
-    assert (tally.skipped, tally.rejected) == (3, 0)
+    assert (totals.skipped, totals.rejected) == (3, 0)
 
 
 def test_a_first_header_far_into_a_file_rules_the_lines_below_it(write_log):
@@ -41,10 +41,10 @@ def test_a_header_does_not_reach_into_the_next_file(write_log):
 def test_a_stack_trace_stays_with_its_event(write_log, size, prefix):
     event = ["2024-03-05 10:00:00.250 [main] ERROR a.Shop - Failed", *TRACE]
     log = write_log([prefix + line for line in event * 3])
-    events, tally = read(log, "events", size)
+    events, totals = read(log, "events", size)
     assert events["message"].to_list() == ["\n".join(["Failed", *TRACE])] * 3
-    assert (tally.continued, tally.rejected) == (12, 0)
-    assert not any("time stamp but" in warning for warning in tally.warnings)
+    assert (totals.continued, totals.rejected) == (12, 0)
+    assert not any("time stamp but" in warning for warning in totals.warnings)
 
 
 @SIZES
@@ -57,25 +57,25 @@ def test_a_stack_trace_stays_with_its_event(write_log, size, prefix):
 )
 def test_an_event_in_an_unknown_layout_is_not_swallowed_in_silence(write_log, size, stamp):
     log = write_log(["2024-03-05 10:00:00.250 [main] INFO a.Shop - Up", f"{stamp}~E~Down"])
-    _, tally = read(log, "events", size)
-    assert (tally.records, tally.continued) == (1, 1)
-    assert "--log_format" in tally.warnings.pop()
+    _, totals = read(log, "events", size)
+    assert (totals.records, totals.continued) == (1, 1)
+    assert "--log_format" in totals.warnings.pop()
 
 
 @SIZES
 def test_a_mixed_file(write_log, size):
     event = json.dumps({"time": "2024-03-05T10:00:00Z", "level": "info", "msg": "Up"})
     lines = ["2024/03/05 10:00:00 [warn] 7#7: slow", CLOUDFRONT, event, event[:30], hit(), "?"]
-    hits, tally = read(write_log(lines * 2), split_bytes=size)
+    hits, totals = read(write_log(lines * 2), split_bytes=size)
     assert hits["path"].to_list() == ["/c", "/"] * 2
-    assert (tally.records, tally.continued, tally.rejected) == (8, 0, 4)
+    assert (totals.records, totals.continued, totals.rejected) == (8, 0, 4)
 
 
 def test_a_log_with_times_of_day_takes_its_date(write_log):
     log = write_log(["10:00:00.250 [main] INFO  a.Shop - Up"])
     for options in ({}, {"log_format": "%d{HH:mm:ss.SSS} [%t] %-5p %c - %m%n"}):
-        events, tally = read(log, "events", date="2024-03-05", **options)
-        assert (str(events["time"][0]), tally.warnings) == (
+        events, totals = read(log, "events", date="2024-03-05", **options)
+        assert (str(events["time"][0]), totals.warnings) == (
             "2024-03-05 10:00:00.250000+00:00",
             set(),
         )

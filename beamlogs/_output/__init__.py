@@ -1,1 +1,0 @@
-"""From tables to part files, and from those to a complete folder."""

@@ -1,1 +1,0 @@
-"""From paths to blocks of whole lines."""

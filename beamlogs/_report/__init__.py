@@ -1,1 +1,0 @@
-"""The report: facts from records, shortlists of those, and the page that draws them."""

@@ -1,0 +1,49 @@
+"""Hits and distinct visitors per place, or per network."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from ..columns.geo.subjects import Subject
+from ..columns.visitors import Visitor
+from ..model.tables import Table
+
+# A visit is the hits of one visitor from one address.
+VISIT_KEYS = (*Visitor.KEYS, "ip")
+VISITS = Table("visits", {**dict.fromkeys(VISIT_KEYS, pl.String), "hits": pl.Int64})
+
+
+def count_visits(hits: pl.DataFrame, visitor: Visitor) -> pl.DataFrame:
+    keyed = hits.with_columns(**visitor.keys())
+    return keyed.group_by(VISIT_KEYS).agg(hits=pl.len().cast(pl.Int64))
+
+
+def merge_visits(visits: pl.DataFrame) -> pl.DataFrame:
+    return visits.group_by(VISIT_KEYS).agg(pl.col("hits").sum())
+
+
+@dataclass(frozen=True)
+class CountRules:
+    subject: Subject
+
+    @property
+    def keys(self) -> list[str]:
+        return list(self.subject.schema)
+
+    @property
+    def table(self) -> Table:
+        schema = {**self.subject.schema, "hits": pl.Int64, "visitors": pl.Int64}
+        return Table(self.subject.table, schema, ("-hits", *self.keys), ranked=True)
+
+    def merge_visitors(self, visits: pl.DataFrame) -> pl.DataFrame:
+        """One row for a visitor in a place, from however many addresses."""
+        return visits.group_by(*self.keys, *Visitor.KEYS).agg(pl.col("hits").sum())
+
+    def count(self, visitors: pl.DataFrame) -> pl.DataFrame:
+        """No visitor may have a second row for the same place, here or in another batch."""
+        return visitors.group_by(self.keys).agg(
+            pl.col("hits").sum(), visitors=pl.col("who").count().cast(pl.Int64)
+        )
+
+    def merge(self, counts: pl.DataFrame) -> pl.DataFrame:
+        return counts.group_by(self.keys).agg(pl.col("hits", "visitors").sum())

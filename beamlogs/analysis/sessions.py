@@ -1,0 +1,104 @@
+"""Sessions from hits. Both methods of `Sessionize` end in `SessionRules.build`."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+import polars as pl
+
+from ..columns.visitors import Visitor
+from ..model.tables import TIME, Table
+
+_SCHEMA = {
+    "session_id": pl.String,
+    "visitor": pl.String,
+    "start": TIME,
+    "end": TIME,
+    "duration_s": pl.Float64,
+    "hits": pl.Int64,
+    "entry_page": pl.String,
+    "exit_page": pl.String,
+    "referrer": pl.String,
+    "paths": pl.List(pl.String),
+    "times": pl.List(TIME),
+}
+_ORDER = ["time", "source", "offset"]
+
+
+@dataclass(frozen=True)
+class SessionRules:
+    visitor: Visitor
+    gap: timedelta | None
+    # More list columns beside `paths`: each one's name, and the column of hits that it lists.
+    lists: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def _carried(self) -> list[str]:
+        return list(dict.fromkeys([*_ORDER, "path", "referrer", *self.lists.values()]))
+
+    @property
+    def columns(self) -> set[str]:
+        return {*self._carried, *self.visitor.columns}
+
+    def table(self, hits: Table) -> Table:
+        lists = {name: pl.List(hits.schema[column]) for name, column in self.lists.items()}
+        schema = {**_SCHEMA, **lists}
+        return Table(
+            "sessions", schema, ("start", "visitor"), "start", input_bytes=hits.input_bytes
+        )
+
+    def steps(self, hits: pl.DataFrame) -> pl.DataFrame:
+        """What must be shuffled of the hits that name a visitor."""
+        keyed = hits.with_columns(**self.visitor.keys()).select(*Visitor.KEYS, *self._carried)
+        return keyed.drop_nulls("who")
+
+    def build(self, steps: pl.DataFrame) -> pl.DataFrame:
+        """The sessions of steps in any order. No session may have steps elsewhere."""
+        starts = pl.col("number").diff() != 0
+        if self.gap is not None:
+            starts |= pl.col("time").diff() >= self.gap
+        lists = {"paths": "path", "times": "time", **self.lists}
+        sessions = (
+            steps.with_row_index("number")
+            .with_columns(pl.col("number").first().over(Visitor.KEYS))
+            .sort("number", *_ORDER)
+            .with_columns(number=starts.fill_null(True).cum_sum().set_sorted())
+            .group_by("number")
+            .agg(
+                pl.col(*Visitor.KEYS, "referrer").first(),
+                start=pl.col("time").first(),
+                end=pl.col("time").last(),
+                hits=pl.len().cast(pl.Int64),
+                entry_page=pl.col("path").first(ignore_nulls=True),
+                exit_page=pl.col("path").last(ignore_nulls=True),
+                **{name: pl.col(column) for name, column in lists.items()},
+            )
+            .with_columns(
+                visitor=Visitor.name(),
+                duration_s=(pl.col("end") - pl.col("start")).dt.total_microseconds() / 1e6,
+            )
+        )
+        return sessions.with_columns(session_id=session_ids(sessions)).select(*_SCHEMA, *self.lists)
+
+
+def session_ids(sessions: pl.DataFrame) -> pl.Series:
+    """From the visitor and the start alone, so that a session keeps its id in every run."""
+    names = sessions.select(pl.concat_str("visitor", pl.col("start").to_physical(), separator=" "))
+    # Polars' own hash may change with its version.
+    encoded = names.to_series().cast(pl.Binary).to_list()
+    return pl.Series([hashlib.blake2s(name).hexdigest()[:20] for name in encoded], dtype=pl.String)
+
+
+def renumber_sessions(masked: pl.DataFrame) -> pl.DataFrame:
+    """New ids, as the old are hashes of the address, which 256 guesses would give back.
+
+    Sessions that now have the same visitor and start must be in one batch, to be told apart.
+    """
+    twins = ["visitor", "start"]
+    has_twin = masked.select(twins).is_duplicated()
+    in_order = masked.filter(has_twin).sort(pl.exclude("session_id"))
+    sessions = pl.concat([masked.filter(~has_twin), in_order])
+    nth = pl.int_range(pl.len()).over(twins)
+    name = pl.concat_str("visitor", pl.when(nth > 0).then(nth), separator="\n", ignore_nulls=True)
+    return sessions.with_columns(session_id=session_ids(sessions.select("start", visitor=name)))

@@ -1,0 +1,72 @@
+"""Tell bots from people by their user agent, with crawlerdetect's list."""
+
+import re
+from functools import cache, lru_cache
+from typing import Any
+
+import polars as pl
+
+# Crawlers name themselves early, and the list's search is slow on a very long string.
+SEARCHED_CHARACTERS = 512
+# Below this many, the cache of `bot_signature` is quicker than setting up the prefilter.
+_WORTH_PREFILTERING = 100
+# Apache wakes its own processes with requests, which the list does not know.
+_APACHE_ITSELF = "internal dummy connection"
+_PLAIN_WORDS = re.compile(r"(?:[^\\^$.|?*+()\[\]{}]|\\\W)+")
+_LOOKAROUND = re.compile(r"\(\?<?[!=][^()]*\)")
+
+
+def is_bot(user_agents: pl.Series) -> pl.Series:
+    """A request with no user agent counts as a person's: the common format never has one."""
+    agents = user_agents.unique().drop_nulls()
+    if len(agents) > _WORTH_PREFILTERING:
+        agents = agents.filter(_may_be_bot(agents))
+    bots = pl.Series([agent for agent in agents.to_list() if bot_signature(agent)], dtype=pl.String)
+    return user_agents.is_in(bots.implode()).fill_null(False)
+
+
+@lru_cache(1 << 16)
+def bot_signature(user_agent: str) -> str | None:
+    """The words by which a bot gave itself away; None for a person."""
+    if _APACHE_ITSELF in user_agent[:SEARCHED_CHARACTERS]:
+        return _APACHE_ITSELF
+    detector = _detector()
+    found = user_agent and detector.is_crawler(user_agent[:SEARCHED_CHARACTERS])
+    return detector.get_matches() if found else None
+
+
+def _may_be_bot(agents: pl.Series) -> pl.Series:
+    """True for every bot and few people, hundreds of times as fast as the list's own search."""
+    ignored, words, patterns = _prefilter()
+    searched = agents.str.slice(0, SEARCHED_CHARACTERS).str.strip_chars()
+    rest = searched.str.replace_all(ignored, "")
+    # Python and Polars differ on the letter case, digits and spaces of other alphabets.
+    foreign = searched.str.contains("[^ -~]")
+    return (
+        foreign
+        | searched.str.contains(_APACHE_ITSELF, literal=True)
+        | rest.str.contains_any(words, ascii_case_insensitive=True)
+        | rest.str.contains(patterns)
+    )
+
+
+@cache
+def _prefilter() -> tuple[str, list[str], str]:
+    from crawlerdetect.providers import crawlers, exclusions
+
+    # Polars has no lookaround. Without it a pattern only matches more.
+    signatures = [_LOOKAROUND.sub("", signature) for signature in crawlers.data]
+    words = [
+        re.sub(r"\\(.)", r"\1", signature)
+        for signature in signatures
+        if _PLAIN_WORDS.fullmatch(signature)
+    ]
+    patterns = [signature for signature in signatures if not _PLAIN_WORDS.fullmatch(signature)]
+    return f"(?i){'|'.join(exclusions.data)}", words, f"(?i){'|'.join(patterns)}"
+
+
+@cache
+def _detector() -> Any:
+    from crawlerdetect import CrawlerDetect
+
+    return CrawlerDetect()

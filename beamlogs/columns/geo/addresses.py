@@ -1,0 +1,108 @@
+"""Addresses as 128-bit numbers. An IPv4 address has the number of its IPv4-mapped form."""
+
+import ipaddress
+import re
+from dataclasses import dataclass
+from socket import AF_INET6, inet_pton
+from typing import Any
+
+import polars as pl
+
+from ..ranges import END, START
+from ..scales import Scale
+
+IPV4_COUNT = 1 << 32
+FIRST_IPV4 = 0xFFFF << 32
+LAST_IPV4 = FIRST_IPV4 + IPV4_COUNT - 1
+
+# Arrow has no 128-bit integers, so bounds travel in halves.
+HALVES = pl.Struct({"high": pl.UInt64, "low": pl.UInt64})
+# An IPv6 block's prefix is this much longer than an IPv4 block's.
+_IPV6_EXTRA_BITS = 8
+
+
+def wide(number: int) -> pl.Expr:
+    return pl.lit(number, pl.UInt128)
+
+
+def to_numbers(texts: pl.Series) -> pl.Series:
+    """Null for what is no address."""
+    text = pl.first().fill_null("::")
+    as_ipv6 = pl.when(text.str.contains(":", literal=True)).then(text).otherwise("::ffff:" + text)
+    spelled = texts.to_frame().select(as_ipv6).to_series().to_list()
+    packed: list[Any]
+    try:
+        packed = [inet_pton(AF_INET6, each) for each in spelled]
+    except (OSError, ValueError):
+        packed = [_pack_odd(each) for each in spelled]
+    numbers = pl.Series(packed, dtype=pl.Binary).bin.reinterpret(dtype=pl.UInt128, endianness="big")
+    return pl.select(pl.when(texts.is_not_null()).then(numbers)).to_series()
+
+
+def _pack_odd(text: str) -> bytes | None:
+    try:
+        # Some tables pad, as in 001.002.003.000.
+        return inet_pton(AF_INET6, re.sub(r"\b0{1,2}(?=[0-9])", "", text))
+    except (OSError, ValueError):
+        return None
+
+
+def to_text(number: int) -> str:
+    address = ipaddress.IPv6Address(number)
+    return str(address.ipv4_mapped or address)
+
+
+def to_halves(number: pl.Expr) -> pl.Expr:
+    half = wide(1 << 64)
+    return pl.struct(high=(number // half).cast(pl.UInt64), low=(number % half).cast(pl.UInt64))
+
+
+def from_halves(halves: pl.Expr) -> pl.Expr:
+    high, low = (halves.struct[name].cast(pl.UInt128) for name in ("high", "low"))
+    return high * wide(1 << 64) + low
+
+
+def around_ipv4(ranges: pl.DataFrame) -> pl.DataFrame:
+    """Cut the IPv4 addresses out of an IPv6 range, such as ::/3, that happens to enclose them."""
+    start, end = pl.col(START), pl.col(END)
+    encloses = (start < wide(FIRST_IPV4)) & (end >= wide(LAST_IPV4))
+    if (vast := ranges.filter(encloses)).is_empty():
+        return ranges
+    below = vast.with_columns(wide(FIRST_IPV4 - 1).alias(END))
+    above = vast.with_columns(wide(LAST_IPV4 + 1).alias(START)).filter(start <= end)
+    return pl.concat([below, ranges.filter(~encloses), above])
+
+
+def for_travel(ranges: pl.DataFrame) -> pl.DataFrame:
+    return ranges.with_columns(to_halves(pl.col(bound)).alias(bound) for bound in (START, END))
+
+
+@dataclass(frozen=True)
+class AddressScale(Scale):
+    block_bits: int = 16
+    # Whether an IPv6 address that holds an IPv4 address stands for it, as in a MaxMind DB.
+    unwrap_tunnels: bool = False
+
+    def keys(self, column: pl.Series) -> pl.Series:
+        numbers = to_numbers(column)
+        if not self.unwrap_tunnels:
+            return numbers
+        key = number = pl.first()
+        # IPv4-compatible, 6to4 and Teredo addresses: the prefix, and its length.
+        for prefix, bits in ((0, 96), (0x2002, 16), (0x2001_0000, 32)):
+            held = number // wide(1 << (96 - bits)) % wide(IPV4_COUNT) + wide(FIRST_IPV4)
+            is_tunnel = number // wide(1 << (128 - bits)) == wide(prefix)
+            key = pl.when(is_tunnel).then(held).otherwise(key)
+        return numbers.to_frame().select(key).to_series()
+
+    def bounds(self, column: pl.Series) -> pl.Series:
+        return column.to_frame().select(from_halves(pl.first())).to_series()
+
+    def blocks(self, keys: pl.Series) -> pl.Series:
+        key = pl.first()
+        ipv4 = key.clip(wide(FIRST_IPV4), wide(LAST_IPV4)) // wide(1 << (32 - self.block_bits))
+        ipv6 = key // wide(1 << (128 - _IPV6_EXTRA_BITS - self.block_bits))
+        return keys.to_frame().select((ipv4 + ipv6).cast(pl.Int128)).to_series()
+
+    def show(self, bound: Any) -> str:
+        return to_text(bound)

@@ -1,0 +1,152 @@
+"""Which column of a text table is which: by its header, or else by the look of its first rows."""
+
+import contextlib
+import csv
+import io
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from typing import TextIO
+
+from .files import BadDatabase, DataFile
+from .subjects import recognise
+
+_SAMPLE_LINES, _SAMPLE_CHARACTERS = 300, 1 << 18
+_LONGEST_TITLE = 50
+_SEPARATORS = ",;\t|"
+# What stands around a cell's value.
+PADDING = " \t\xa0\"'"
+
+_BOUND = r"\d+|(\d+\.){3}\d+|[\da-f]*:[\da-f]*:[\da-f:.]*"
+_NETWORK = rf"({_BOUND})/\d+"
+_DEGREES = r"(-?\d+([.,]\d+)?)?"
+_LOOKS = {
+    "country_code": r"[a-z][a-z\d]|-",
+    "latitude": _DEGREES,
+    "longitude": _DEGREES,
+    "asn": r"(as)?\d+|-",
+    "_continent": "af|an|as|eu|na|oc|sa|zz",
+    "_name": ".{3,}|-",
+    "_number": r"\d+",
+    "_network": _NETWORK,
+    "_offset": r"[+-]\d\d:\d\d|-",
+    "_zone": r"([a-z]+/.*)?",
+}
+# What follows the bounds in the tables that are published with no header. `_` is not read.
+_HEADERLESS = (
+    # DB-IP: Country, City Lite, Location, and Location + ISP.
+    "_continent country_code",
+    "_continent country_code region city latitude longitude",
+    "_continent country_code _ region _ city _ latitude longitude _ _ _ _",
+    "_continent country_code region _ city _ latitude longitude _ _ _ _ _ asn _ as_owner",
+    # IP2Location: DB1, DB3, DB5, DB9, DB11 and ASN.
+    "country_code _name",
+    "country_code _name region city",
+    "country_code _name region city latitude longitude",
+    "country_code _name region city latitude longitude _",
+    "country_code _name region city latitude longitude _ _offset",
+    "_network asn as_owner",
+    # ip-location-db: city and ASN.
+    "country_code region _ city _ latitude longitude _zone",
+    "asn as_owner",
+    # Legacy GeoLite Country.
+    "_number _number country_code _",
+    "country_code region city latitude longitude",
+)
+# Any other is read this far only.
+_BEGINNINGS = ("_continent country_code", "country_code", "asn")
+
+
+@dataclass(frozen=True)
+class Layout:
+    file: DataFile
+    separator: str
+    # The lines above the first row, of which the last may be the header.
+    above: tuple[str, ...]
+    width: int
+    columns: Mapping[str, int]
+    # Whether columns that might have been of use are left unread, for want of a header.
+    partial: bool = False
+    has_rows: bool = True
+
+    @property
+    def has_ranges(self) -> bool:
+        return _has_bounds(self.columns)
+
+
+@contextlib.contextmanager
+def open_text(file: DataFile) -> Iterator[TextIO]:
+    is_legacy = re.search(r"-Location\.csv(\.\w+)?$", file.name, re.IGNORECASE)
+    with file.open() as data:
+        try:
+            yield io.TextIOWrapper(data, "latin-1" if is_legacy else "utf-8-sig")
+        except UnicodeDecodeError:
+            raise BadDatabase(
+                f"{file.name} is neither a MaxMind DB nor UTF-8 text. Save a table as UTF-8 CSV."
+            ) from None
+
+
+def find_layout(file: DataFile) -> Layout:
+    with open_text(file) as text:
+        lines = list(islice(io.StringIO(text.read(_SAMPLE_CHARACTERS)), _SAMPLE_LINES))
+    for number, line in enumerate(lines[:_LONGEST_TITLE]):
+        for separator in _SEPARATORS:
+            cells = _cells(line, separator)
+            named = recognise(cells)
+            if len(cells) > 1 and (_has_bounds(named) or {"location", "country_code"} <= {*named}):
+                above, below = tuple(lines[: number + 1]), "".join(lines[number + 1 :])
+                has_rows = bool(re.search(r"\w", below))
+                return Layout(file, separator, above, len(cells), named, has_rows=has_rows)
+            if _begins_with_bounds(cells):
+                return _headerless(file, separator, lines[:number], lines[number:])
+    raise BadDatabase(
+        f"{file.name} is no geo database: it is neither a MaxMind DB nor a table whose rows begin "
+        "with two addresses, as in 192.0.2.0,192.0.2.255,NA"
+    )
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    row = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator), [])
+    return [cell.strip(PADDING + "\n") for cell in row]
+
+
+def _has_bounds(columns: Mapping[str, int]) -> bool:
+    return "network" in columns or {"start", "end"} <= {*columns}
+
+
+def _fits(pattern: str, cell: str) -> bool:
+    return bool(re.fullmatch(pattern, cell, re.IGNORECASE))
+
+
+def _begins_with_bounds(cells: list[str]) -> bool:
+    if len(cells) < 2 or cells[0].startswith("#"):
+        return False
+    # One good bound is enough, so that a first row with a slip is reported, not taken for a title.
+    has_bound = len(cells) > 2 and any(_fits(_BOUND, cell) for cell in cells[:2])
+    return has_bound or _fits(_NETWORK, cells[0])
+
+
+def _headerless(file: DataFile, separator: str, above: list[str], lines: list[str]) -> Layout:
+    rows = [row for line in lines if _begins_with_bounds(row := _cells(line, separator))]
+    width = len(rows[0])
+    bounds = {"network": 0} if _fits(_NETWORK, rows[0][0]) else {"start": 0, "end": 1}
+    # A header may have names of its own for the bounds only.
+    header = _cells(above[-1], separator) if above else []
+    if len(header) == width and {"country_code", "asn"} & {*(named := recognise(header))}:
+        return Layout(file, separator, tuple(above), width, named | bounds)
+    whole = [names for names in _HEADERLESS if len(bounds) + len(names.split()) == width]
+    for names in (*whole, *_BEGINNINGS):
+        placed = list(enumerate(names.split(), len(bounds)))
+        if 2 * sum(_looks_like(row, placed) for row in rows) >= len(rows):
+            columns = bounds | {name: at for at, name in placed if not name.startswith("_")}
+            partial = len(bounds) + len(placed) < width
+            return Layout(file, separator, tuple(above), width, columns, partial)
+    raise BadDatabase(
+        f"{file.name}, line {len(above) + 1}: no two-letter country code or AS number follows the "
+        "bounds. Add a header such as start,end,country_code,region,city to name the columns."
+    )
+
+
+def _looks_like(row: list[str], placed: list[tuple[int, str]]) -> bool:
+    return all(at < len(row) and _fits(_LOOKS.get(name, ".*"), row[at]) for at, name in placed)

@@ -1,0 +1,134 @@
+"""Mask the addresses in any text: IPv4 to its /24, and IPv6 to its /48."""
+
+import ipaddress
+import re
+from collections import Counter
+from dataclasses import replace
+
+import polars as pl
+
+from ..model.batches import mend
+from ..model.totals import Totals
+
+_OCTET = r"(?:25[0-5]|2[0-4][0-9]|[01]?[0-9]?[0-9])"
+_DOT = r"(?:\.|%2[Ee])"
+# Whatever stands before the first octet, such as %20 or \x22, the last one goes.
+_IPV4 = rf"([0-9]{_DOT}{_OCTET}{_DOT}{_OCTET}{_DOT}){_OCTET}([^0-9]|$)"
+# Host names spell addresses in either order, so no part of these is kept.
+_DOMAIN = r"(?:[A-Za-z-][\w-]*)?\.[\w-]+\.[A-Za-z]"
+_DASHED = rf"([A-Za-z][0-9]+-)?(?:[0-9]{{1,3}}-){{3,}}{_OCTET}({_DOMAIN})"
+
+_COLON = r"(?::|%3[Aa])"
+_HEX = r"[0-9A-Fa-f]"
+_MAYBE_IPV6 = rf"{_COLON}{_COLON}{_HEX}|{_HEX}{_COLON}{_COLON}|(?:{_COLON}{_HEX}{{1,4}}){{6}}"
+_AFTER_ESCAPE = rf"(?<=%{_HEX}{_HEX})|(?<=\\x{_HEX}{_HEX})|(?<=\\u{_HEX}{{4}})|(?<=\\[nrt])"
+_IPV6 = re.compile(
+    rf"(?:(?<![0-9A-Za-z%])|{_AFTER_ESCAPE})"
+    rf"{_HEX}{{0,4}}(?:{_COLON}{_HEX}{{0,4}}){{2,9}}(?:(?:\.[0-9]{{1,3}}){{3}})?(?![0-9A-Za-z])"
+)
+
+# In a user agent, Firefox/1.5.0.12 is a version. Its last dot is hidden while the rest is masked.
+_VERSION = r"((?:[A-Za-z]/|rv:)[0-9]+\.[0-9]+\.[0-9]+)\."
+_HIDDEN_DOT = "\uffff"
+_WITH_AGENTS = ("user_agent", "visitor")
+
+# A client's host name tells as much as its address. Only its last two labels are kept.
+_HOST_NAME = r"(?:[\w-]+\.)+([\w-]+\.[A-Za-z][\w-]*)"
+_CLIENT_NAMES = {
+    "client": rf"^(){_HOST_NAME}($)",
+    "visitor": rf"^(){_HOST_NAME}( |$)",
+    "line": rf"^((?:\S+ )?){_HOST_NAME}( \S+ \S+ \[| -|$)",
+    "forwarded_for": rf"(^|[ ,]){_HOST_NAME}()",
+    "extra": rf'("logged_client":"){_HOST_NAME}()',
+}
+
+
+def mask_batch(batch: pl.DataFrame, table: str) -> pl.DataFrame:
+    # The names of the input files are the user's own, and must still tell the files apart.
+    kept = "source" if table in ("hits", "events", "rejects") else None
+    return batch.with_columns(_mask_column(column) for column in batch if column.name != kept)
+
+
+def mask_totals(totals: Totals) -> Totals:
+    """A processor may have put addresses in its counters and in its reasons for rejecting."""
+    return replace(
+        totals,
+        reject_reasons=_mask_names(totals.reject_reasons),
+        counts=_mask_names(totals.counts),
+        warnings=set(map(_mask_message, totals.warnings)),
+        examples=[
+            (source, offset, _mask_message(reason), _mask_message(line))
+            for source, offset, reason, line in totals.examples
+        ],
+    )
+
+
+def _mask_names(counts: Counter[str]) -> Counter[str]:
+    masked: Counter[str] = Counter()
+    names = _mask_texts(pl.Series(list(counts), dtype=pl.String), "name")
+    for name, count in zip(names, counts.values(), strict=True):
+        masked[name] += count
+    return masked
+
+
+def _mask_message(message: str) -> str:
+    """A message that may quote logged lines."""
+    lines = pl.Series(message.split("\n"))
+    quoted = lines.str.strip_chars_start()
+    return "\n".join(lines.str.extract(r"^(\s*)") + _mask_texts(quoted, "line"))
+
+
+def _mask_column(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.String:
+        return _mask_texts(column, column.name)
+    if column.dtype == pl.List(pl.String):
+        texts = column.explode().drop_nulls().unique()
+        masked = _mask_texts(texts, column.name)
+        changed = texts != masked
+        if changed.any():
+            old, new = texts.filter(changed), masked.filter(changed)
+            return column.list.eval(pl.element().replace(old, new))
+    return column
+
+
+def _mask_texts(texts: pl.Series, column: str) -> pl.Series:
+    distinct = masked = texts.unique().drop_nulls()
+    if column in _CLIENT_NAMES:
+        masked = masked.str.replace_all(_CLIENT_NAMES[column], "${1}*.${2}${3}")
+    if column in _WITH_AGENTS:
+        masked = masked.str.replace_all(_VERSION, "${1}" + _HIDDEN_DOT)
+    masked = mend(
+        masked, masked.str.contains(_MAYBE_IPV6), lambda text: _IPV6.sub(_mask_ipv6, text)
+    )
+    masked = masked.str.replace_all(_IPV4, "${1}0${2}").str.replace_all(_DASHED, "${1}x-x-x-x${2}")
+    if column in _WITH_AGENTS:
+        masked = masked.str.replace_all(_HIDDEN_DOT, ".", literal=True)
+    changed = distinct != masked
+    if not changed.any():
+        return texts
+    return texts.replace(distinct.filter(changed), masked.filter(changed))
+
+
+def _mask_ipv6(found: re.Match[str]) -> str:
+    colon = next(iter(re.findall("%3[Aa]", found[0])), ":")
+    groups = re.split(_COLON, found[0])
+    # With no digit, it is a name such as Face::add.
+    if not re.search("[0-9]", "".join(groups)):
+        return found[0]
+    # A label may stand before the address, and a port or a colon after it.
+    for first, last in ((0, None), (0, -1), (1, None), (1, -1), (0, -2)):
+        try:
+            address = ipaddress.IPv6Address(":".join(groups[first:last]))
+        except ValueError:
+            continue
+        groups[first:last] = _network_of(address).split(":")
+        return colon.join(groups)
+    return found[0]
+
+
+def _network_of(address: ipaddress.IPv6Address) -> str:
+    if address.ipv4_mapped:
+        return f"::ffff:{ipaddress.IPv4Address(int(address.ipv4_mapped) >> 8 << 8)}"
+    # The /48 of a 6to4 address is a whole IPv4 address.
+    dropped = 88 if address.sixtofour else 80
+    return str(ipaddress.IPv6Address(int(address) >> dropped << dropped))

@@ -1,0 +1,50 @@
+"""Fold paths into routes, so that /product/1 and /product/2 count as one page."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from ..model.errors import UsageError
+from ..model.path_patterns import parameter_regex, path_regex, to_route
+from ..model.values import to_names
+
+
+@dataclass(frozen=True)
+class Routes:
+    patterns: Sequence[str] = ()
+    keep_query: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "patterns", tuple(map(to_route, to_names(self.patterns))))
+        names = re.findall(r"[^\s,?&]+", " ".join(to_names(self.keep_query)))
+        object.__setattr__(self, "keep_query", tuple(dict.fromkeys(names)))
+        for name in names:
+            if "=" in name or "*" in name:
+                raise UsageError(f"--keep_query takes names, such as q or page, not '{name}'")
+
+    @property
+    def columns(self) -> set[str]:
+        return {"path", "query"} if self.keep_query else {"path"}
+
+    def fold(self, hits: pl.DataFrame) -> pl.DataFrame:
+        """The hits, with the first route that fits, and the kept parameters, as their `path`."""
+        path = pl.col("path")
+        if self.patterns:
+            distinct = hits.select(path.unique().drop_nulls())
+            routes = [
+                pl.when(path.str.contains(path_regex(route))).then(pl.lit(route))
+                for route in self.patterns
+            ]
+            folded = distinct.select(pl.coalesce(*routes, path)).to_series()
+            hits = hits.with_columns(
+                path.replace_strict(distinct["path"], folded, default=None, return_dtype=pl.String)
+            )
+        if self.keep_query:
+            kept = [pl.col("query").str.extract(parameter_regex(name)) for name in self.keep_query]
+            query = pl.concat_str(kept, separator="&", ignore_nulls=True)
+            hits = hits.with_columns(
+                path=pl.when(query != "").then(path + "?" + query).otherwise(path)
+            )
+        return hits

@@ -1,0 +1,67 @@
+"""Leave out the records that a `Selection` does not count, and say how many for each reason."""
+
+import datetime as dt
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from ..formats.layouts import escape
+from ..model.options import Selection
+from .bots import is_bot
+
+
+def selection_columns(selection: Selection, table: str) -> set[str]:
+    columns = {"time"}
+    if table == "hits" and selection.requests == "pages":
+        columns |= {"method", "status", "path"}
+    if table == "hits" and selection.bots != "include":
+        columns |= {"user_agent"}
+    return columns
+
+
+def is_asset(extensions: Sequence[str]) -> pl.Expr:
+    if not extensions:
+        return pl.lit(False)
+    return pl.col("path").str.contains(rf"(?i-u)\.(?:{'|'.join(map(escape, extensions))})$")
+
+
+def is_page_view(extensions: Sequence[str]) -> pl.Expr:
+    """A GET answered 2xx or 304, whose path is no static asset."""
+    answered = pl.col("status").is_between(200, 299) | (pl.col("status") == 304)
+    has_path = pl.col("path").is_not_null()
+    return ((pl.col("method") == "GET") & answered & has_path & ~is_asset(extensions)).fill_null(
+        False
+    )
+
+
+def select(
+    batch: pl.DataFrame, selection: Selection, table: str, also: pl.Expr | None = None
+) -> tuple[pl.DataFrame, Counter[str]]:
+    """The records that count. One that fails several tests is charged to the first.
+
+    Requests for which `also` holds count even if they are no page views.
+    """
+    filtered: Counter[str] = Counter()
+    for reason, test in _tests(selection, table):
+        kept = batch.filter(test | also if reason == "requests" and also is not None else test)
+        filtered[reason] += batch.height - kept.height
+        batch = kept
+    if table == "hits" and selection.bots != "include":
+        kept = batch.filter(is_bot(batch["user_agent"]) == (selection.bots == "only"))
+        filtered["bots"] += batch.height - kept.height
+        batch = kept
+    return batch, +filtered
+
+
+def _tests(selection: Selection, table: str) -> Iterator[tuple[str, pl.Expr]]:
+    def time_like(bound: object) -> pl.Expr:
+        local = pl.col("time").dt.convert_time_zone(selection.timezone).dt.time()
+        return local if isinstance(bound, dt.time) else pl.col("time")
+
+    if selection.since is not None:
+        yield "since", time_like(selection.since) >= selection.since
+    if selection.until is not None:
+        yield "until", time_like(selection.until) < selection.until
+    if table == "hits" and selection.requests == "pages":
+        yield "requests", is_page_view(selection.asset_extensions)

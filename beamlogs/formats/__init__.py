@@ -1,0 +1,1 @@
+"""The built-in formats as data, and how a format is compiled to layouts."""

@@ -1,0 +1,145 @@
+"""The types that a format can give a field: what it looks like, and how it becomes a value."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from ..model.options import ParseOptions
+from ..model.tables import TIME
+from . import decoding, levels, times
+
+ZONE_NAME_WARNING = (
+    "time zone names in stamps are not read: those stamps are taken in --log_timezone"
+)
+
+
+@dataclass(frozen=True)
+class FieldType:
+    convert: Callable[[pl.Series, ParseOptions], pl.Series]
+    dtype: Any = pl.String
+    # A regex that the whole field must match. None: anything up to the field's delimiter.
+    shape: str | None = None
+    # The spaces inside an ordinary value, which the delimiter scan steps over.
+    spaces: int = 0
+    # A warning, if reading such a field takes a guess.
+    warning: str | None = None
+    # A regex for the values that take the guess, if not all do.
+    warn_if: str | None = None
+    # For a time: whether --date may have a part in it.
+    may_lack_date: bool = False
+
+
+def escape(literal: str) -> str:
+    """A regex for exactly this text."""
+    return re.sub(r"([\\.+*?()|\[\]{}^$])", r"\\\1", literal)
+
+
+def null_if_missing(values: pl.Series) -> pl.Series:
+    missing = (values == "-") | (values == "")
+    return pl.select(pl.when(~missing).then(values)).to_series() if missing.any() else values
+
+
+def _integer(values: pl.Series, options: ParseOptions) -> pl.Series:
+    return values.cast(pl.Int64, strict=False)
+
+
+def _text(decode: Callable[[pl.Series], pl.Series]) -> FieldType:
+    return FieldType(lambda values, _: decode(null_if_missing(values)))
+
+
+def _milliseconds(values: pl.Series, unit: float) -> pl.Series:
+    number = pl.lit(values.cast(pl.Float64, strict=False))
+    # Load balancers write -1 for a step that never happened. Rounding hides binary fractions.
+    real = number.is_finite() & (number >= 0)
+    return pl.select(pl.when(real).then((number * unit).round(6))).to_series()
+
+
+def _duration(unit: float) -> FieldType:
+    return FieldType(lambda values, _: _milliseconds(values, unit), pl.Float64)
+
+
+def _seconds_or_milliseconds(values: pl.Series, options: ParseOptions) -> pl.Series:
+    has_point = values.str.contains(".", literal=True).fill_null(False)
+    return _milliseconds(values, 1000).zip_with(has_point, _milliseconds(values, 1))
+
+
+FIELD_TYPES = {
+    "raw": FieldType(lambda values, _: values),
+    # In these, `-` is null. They differ in how awkward characters were written.
+    "plain": _text(lambda values: values),
+    "text": _text(decoding.unescape),
+    "json_text": _text(decoding.unescape_json),
+    "percent_encoded": _text(decoding.percent_decode),
+    "plus_encoded": _text(decoding.plus_decode),
+    "marked_query": _text(lambda values: decoding.unescape(values.str.strip_prefix("?"))),
+    # A request line, which `Hits` takes apart. In the second, the target is a whole URL.
+    "request": FieldType(lambda values, _: decoding.unescape(values)),
+    "url_request": FieldType(lambda values, _: decoding.unescape(values)),
+    # Cookies, whose values have an encoding of their own.
+    "encoded_list": _text(lambda values: values.str.replace_all(r";(?:\+|%(?:25)?20)", "; ")),
+    # Durations, by their unit in the log. All become milliseconds.
+    "seconds": _duration(1000),
+    "milliseconds": _duration(1),
+    "microseconds": _duration(1e-3),
+    "nanoseconds": _duration(1e-6),
+    "seconds_or_milliseconds": FieldType(
+        _seconds_or_milliseconds,
+        pl.Float64,
+        warning="a W3C log does not say the unit of time-taken: "
+        "whole numbers are taken as milliseconds, as IIS writes them, and others as seconds",
+    ),
+    # Unlike `integer`, it has no say in which lines are accepted.
+    "number": FieldType(_integer, pl.Int64),
+    # 15 digits are a petabyte, and leave room for a sum in 64 bits.
+    "integer": FieldType(_integer, pl.Int64, r"[0-9]{1,15}|-"),
+    "status": FieldType(_integer, pl.Int64, r"[0-9]{3}|0|-"),
+    "address": FieldType(lambda values, _: null_if_missing(values), shape=r"[0-9A-Za-z_.:%\[\]-]+"),
+    # Never `-`, which after a virtual host would make a line with a two-word user name fit.
+    "known_address": FieldType(
+        lambda values, _: values, shape=r"[0-9A-Za-z:\[][0-9A-Za-z_.:%\]-]*"
+    ),
+    # Always with a port, which an IPv6 address could be thought to own.
+    "endpoint": FieldType(
+        lambda values, _: values.str.replace(r"^([^\[]*:.*):([0-9]+)$", "[$1]:$2"),
+        shape=r"[0-9A-Fa-f.:\[\]]+:[0-9]+",
+    ),
+    "virtual_host": FieldType(
+        lambda values, _: null_if_missing(values),
+        shape=r"(?:[0-9A-Za-z_.*-]+|\[[0-9A-Fa-f:.]+\])(?::[0-9]+)?",
+    ),
+    "clf_time": FieldType(times.read_clf, TIME, times.CLF, spaces=1),
+    "clf_or_iso": FieldType(times.read_clf_or_iso, TIME, times.CLF_OR_ISO),
+    "iso_time": FieldType(times.read_iso, TIME, times.ISO, spaces=1),
+    "utc_time": FieldType(times.read_iso, TIME, rf"{times.DATE}T{times.CLOCK}Z"),
+    "clock": FieldType(times.read_clock, TIME, times.CLOCK, may_lack_date=True),
+    "iso_or_clock": FieldType(
+        times.read_iso_or_clock, TIME, times.ISO_OR_CLOCK, may_lack_date=True
+    ),
+    "labelled_time": FieldType(
+        times.read_labelled,
+        TIME,
+        times.LABELLED,
+        warning=ZONE_NAME_WARNING,
+        warn_if=times.AMBIGUOUS_ZONE,
+        may_lack_date=True,
+    ),
+    "epoch": FieldType(times.read_epoch, TIME, times.EPOCH),
+    "any_time": FieldType(times.read_any, TIME, may_lack_date=True),
+    "level": FieldType(lambda values, _: values, shape=levels.UPPER),
+    "any_level": FieldType(lambda values, _: values, shape=levels.ANY_CASE),
+}
+
+# The type of a field whose format names none. All other fields are text.
+DEFAULT_TYPES = {
+    "time": "clf_time",
+    "status": "status",
+    "bytes": "integer",
+    "pid": "integer",
+    "line_number": "integer",
+    "request": "request",
+    "trailing": "raw",
+    "message": "raw",
+}

@@ -1,0 +1,1 @@
+"""Storage, finding and reading logs, and publishing tables."""

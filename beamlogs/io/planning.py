@@ -1,0 +1,188 @@
+"""Look at the input before the run: refuse what cannot be read, and divide the rest into tasks."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+
+from ..formats.headers import NO_HEADER
+from ..model.errors import UsageError
+from ..model.totals import Totals
+from ..parsing.parser import Parser
+from ..parsing.segments import Segment
+from ..parsing.unmatched import BAD_TIME
+from .blocks import cut_blocks
+from .log_file import LogFile
+from .storage import Storage
+from .tasks import BLOCK_BYTES, Piece, Task
+
+# Beyond this many files, a sample of the small ones is looked at. Bad lines in the others
+# still reach `rejects`.
+_FILES_CHECKED = 200
+_HEAD_BYTES = 1 << 14
+# Logs shrink about tenfold; the guess at the most lines allows three times that.
+_USUAL_RATIO, _HIGHEST_RATIO = 10, 30
+_SHORTEST_LINE = 40
+# Few enough tasks to list on the driver, and enough to keep a large cluster busy.
+_TASKS_WANTED = 2000
+_FILES_PER_TASK = 2000
+_ARCHIVES = (".gz", ".bz2", ".xz", ".zst")
+
+
+@dataclass(frozen=True)
+class Plan:
+    tasks: list[Task]
+    # Records by format in the first lines of the files.
+    formats: Counter[str]
+    # Which of `hits` and `events` those records are.
+    tables: set[str]
+    stored_bytes: int
+    # Guesses at the decompressed size, and at the most lines that there can be.
+    text_bytes: int
+    most_lines: int
+    warnings: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Head:
+    segments: list[Segment]
+    compressed: bool
+    splittable: bool
+    damaged: bool
+
+
+def plan_reading(
+    files: Sequence[Piece],
+    storage_for: Callable[[str], Storage],
+    parser: Parser,
+    split_bytes: int | None = None,
+) -> Plan:
+    stored = sum(file.size for file in files)
+    split_bytes = split_bytes or max(BLOCK_BYTES, stored // _TASKS_WANTED)
+    head_of = partial(read_head, storage_for=storage_for, parser=parser)
+    heads = {file: head_of(file, _HEAD_BYTES) for file in _files_to_check(files, split_bytes)}
+    formats, recognised = parser.survey([s for head in heads.values() for s in head.segments])
+    for file, head in heads.items():
+        if file.source not in recognised and not head.damaged:
+            # A rotated log may open in the middle of a stack trace, or with a long banner.
+            formats += _look_further(file, head_of(file, BLOCK_BYTES // 2), parser)
+
+    def compressed(file: Piece) -> bool:
+        return heads[file].compressed if file in heads else file.path.endswith(_ARCHIVES)
+
+    def splittable(file: Piece) -> bool:
+        if file.size <= split_bytes or not heads[file].splittable:
+            return False
+        # Such lines may have lost their header, and a later one must rule all that is below it.
+        found, _ = parser.survey(heads[file].segments)
+        return not any(parser.formats[name].w3c for name in found)
+
+    packed = sum(file.size for file in files if compressed(file))
+    pieces = [piece for file in files for piece in _split(file, split_bytes, splittable(file))]
+    return Plan(
+        tasks=list(_pack(pieces, split_bytes, compressed)),
+        formats=formats,
+        tables={parser.formats[name].table for name in formats},
+        stored_bytes=stored,
+        text_bytes=stored + packed * (_USUAL_RATIO - 1),
+        most_lines=(stored + packed * (_HIGHEST_RATIO - 1)) // _SHORTEST_LINE,
+        warnings=frozenset(islice(_likely_copies(files), 1)),
+    )
+
+
+def _likely_copies(files: Sequence[Piece]) -> Iterator[str]:
+    """Only a warning, since an older archive may have the name of the live log."""
+    sources = {file.source for file in files if file.size}
+    for file in files:
+        unpacked = os.path.splitext(file.source)[0]
+        if file.source.endswith(_ARCHIVES) and unpacked in sources:
+            yield (
+                f"both {unpacked} and {file.source} were read: if one is a copy of the other, "
+                "its lines count twice. --exclude leaves it out."
+            )
+
+
+def _files_to_check(files: Sequence[Piece], split_bytes: int) -> list[Piece]:
+    if len(files) <= _FILES_CHECKED:
+        return list(files)
+    # A stray README among rotated logs differs from them in more than its numbers.
+    kinds = {re.sub(r"\w*\d\w*", "", os.path.basename(file.path)): file for file in files}
+    chosen = {*files[:: len(files) // _FILES_CHECKED + 1], *islice(kinds.values(), _FILES_CHECKED)}
+    return [file for file in files if file in chosen or file.size > split_bytes]
+
+
+def read_head(
+    file: Piece, size: int, storage_for: Callable[[str], Storage], parser: Parser
+) -> Head:
+    opener = partial(storage_for(file.path).open, file.path)
+    try:
+        with LogFile(opener, parser.options.encoding, step=_HEAD_BYTES) as log:
+            blocks = cut_blocks(log.file, file.source, (0, None), size, lambda lines: 0)
+            segments = next(blocks, [])
+            return Head(segments, log.compressed, log.splittable, bool(log.damage))
+    except OSError as error:
+        cause = error.strerror or error
+        raise UsageError(f"cannot read {file.source}: {cause}. --exclude leaves it out.") from None
+    except UnicodeError as error:
+        raise UsageError(f"cannot read {file.source} with this --encoding: {error}") from None
+
+
+def _look_further(file: Piece, head: Head, parser: Parser) -> Counter[str]:
+    totals = parser.parse(head.segments).totals
+    if problem := why_unreadable(file, head, totals):
+        raise UsageError(problem)
+    return totals.formats
+
+
+def why_unreadable(file: Piece, head: Head, totals: Totals) -> str | None:
+    if totals.records or not totals.rejected or head.damaged:
+        return None
+    _, _, reason, line = totals.examples[0]
+    start = head.segments[0].data
+    if start.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return f"{file.source} is UTF-16 text: pass --encoding utf-16"
+    for order, high_bytes in (("le", start[1:8:2]), ("be", start[0:8:2])):
+        if high_bytes == b"\0" * 4 and start[:8].count(0) == 4:
+            return f"{file.source} is UTF-16 text: pass --encoding utf-16-{order}"
+    if start.startswith(b"PK\x03\x04") or start[257:262] == b"ustar":
+        return f"{file.source} is a zip or tar archive: unpack it, or --exclude it"
+    remedy = "Describe the lines with --log_format"
+    if re.match(rb"\s*(\[\s*\{|\{\s*\n)", start):
+        remedy = "JSON needs one object to a line, as `jq -c` writes it. Convert it"
+    elif line.startswith("{") and reason != BAD_TIME:
+        remedy = "Say which key holds what with --json_fields"
+    elif NO_HEADER.after(start).fields:
+        remedy = (
+            "Each line needs the columns that #Fields names, with dates like 2024-03-05. Mend it"
+        )
+    elif reason == BAD_TIME:
+        remedy = "Check the time's pattern (for a regex or JSON, --time_format gives it)"
+    return (
+        f"no line at the start of {file.source} can be read ({reason}). The first is:\n  {line}\n"
+        f"{remedy}, or leave the file out with --exclude."
+    )
+
+
+def _split(file: Piece, split_bytes: int, splittable: bool) -> Iterator[Piece]:
+    if not splittable:
+        yield file
+        return
+    for start in range(0, file.size, split_bytes):
+        yield replace(file, span=(start, min(start + split_bytes, file.size)))
+
+
+def _pack(pieces: list[Piece], limit: int, compressed: Callable[[Piece], bool]) -> Iterator[Task]:
+    pack: list[Piece] = []
+    size = 0
+    for piece in pieces:
+        start, end = piece.span or (0, piece.size * (_USUAL_RATIO if compressed(piece) else 1))
+        if pack and (size + end - start > limit or len(pack) == _FILES_PER_TASK):
+            yield tuple(pack)
+            pack, size = [], 0
+        pack.append(piece)
+        size += end - start
+    if pack:
+        yield tuple(pack)

@@ -1,0 +1,104 @@
+"""Read one task: a byte range of a large file, or a pack of whole files."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+
+from ..parsing.segments import Segment
+from .blocks import FindRecord, carry_headers, cut_blocks, find_cut, split_cut_line
+from .log_file import LogFile, unpack_at_once
+from .storage import Storage
+
+# Large enough to hide the fixed cost of a Polars call, small enough to stay near the CPU's cache.
+BLOCK_BYTES = 8 << 20
+# Unpacked, it is still a small part of a block.
+_SMALL_ARCHIVE = 1 << 16
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A file, or the lines that start in one of its byte ranges."""
+
+    path: str
+    # The file's name in the `source` column.
+    source: str
+    size: int
+    span: tuple[int, int] | None = None
+
+
+Task = tuple[Piece, ...]
+
+
+@dataclass
+class Block:
+    """What is parsed in one go."""
+
+    segments: list[Segment] = field(default_factory=list)
+    damaged: dict[str, str] = field(default_factory=dict)
+    # Bytes as stored, for the progress bar.
+    stored_bytes: int = 0
+
+
+@dataclass(frozen=True)
+class TaskReader:
+    storage_for: Callable[[str], Storage]
+    encoding: str
+    find_record: FindRecord
+    block_bytes: int = BLOCK_BYTES
+
+    def blocks(self, task: Task) -> Iterator[Block]:
+        packed, size = Block(), 0
+        for piece in task:
+            for block in self._range(piece, *piece.span) if piece.span else self._whole(piece):
+                packed.segments += block.segments
+                packed.damaged |= block.damaged
+                packed.stored_bytes += block.stored_bytes
+                size += sum(len(segment.data) for segment in block.segments)
+                if size >= self.block_bytes * 3 // 4:
+                    yield packed
+                    packed, size = Block(), 0
+        if packed.segments or packed.damaged:
+            yield packed
+
+    def find_damage(self, piece: Piece) -> dict[str, str]:
+        """Unpack an archive to its end, where its checksum is."""
+        opener = partial(self.storage_for(piece.path).open, piece.path)
+        with LogFile(opener, self.encoding) as log:
+            while log.compressed and log.file.read(self.block_bytes):
+                pass
+            return {piece.source: log.damage} if log.damage else {}
+
+    def _range(self, piece: Piece, start: int, end: int) -> Iterator[Block]:
+        with self.storage_for(piece.path).open(piece.path) as file:
+            first = find_cut(file, start, end, self.find_record)
+            if first is None:
+                return
+            stop = find_cut(file, end, None, self.find_record)
+            file.seek(first)
+            # The slack lets a range of one block's size be one read.
+            size = self.block_bytes * 9 // 8
+            for segments in cut_blocks(file, piece.source, (first, stop), size, self.find_record):
+                yield Block(segments, stored_bytes=sum(len(s.data) for s in segments))
+
+    def _whole(self, piece: Piece) -> Iterator[Block]:
+        opener = partial(self.storage_for(piece.path).open, piece.path)
+        if piece.size <= _SMALL_ARCHIVE and piece.path.endswith(".gz"):
+            with opener() as file:
+                stored = file.read(_SMALL_ARCHIVE + 1)
+            if len(stored) == piece.size and (
+                text := unpack_at_once(stored, self.encoding, self.block_bytes)
+            ):
+                yield Block([Segment(piece.source, 0, text)], stored_bytes=piece.size)
+                return
+        with LogFile(opener, self.encoding) as log:
+            told = 0
+            # A W3C log has no stack traces, and its lines cannot be judged without their header.
+            find_record = (lambda lines: 0) if log.headed else self.find_record
+            blocks = cut_blocks(log.file, piece.source, (0, None), self.block_bytes, find_record)
+            for segments in carry_headers(blocks):
+                position = log.stored_position()
+                kept = split_cut_line(segments) if log.damage else segments
+                yield Block(kept, stored_bytes=position - told)
+                told = position
+            if log.damage:
+                yield Block(damaged={piece.source: log.damage})

@@ -1,0 +1,1 @@
+"""What every layer shares: tables, options, totals, errors, durations and times."""

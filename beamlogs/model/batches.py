@@ -1,0 +1,128 @@
+"""Batches: Arrow data held as Polars frames. How they are packed, gathered and split."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+
+Merge = Callable[[pl.DataFrame], pl.DataFrame]
+
+# Below this many rows a dictionary costs more than it saves.
+_DICTIONARY_ROWS = 64
+# A log repeats itself within a few lines, if at all.
+_SAMPLED_ROWS = 1024
+_WAS_TEXT = {b"beamlogs": b"text"}
+_COMPRESSED = pa.ipc.IpcWriteOptions(compression="lz4")
+
+
+def encode(batch: pl.DataFrame) -> bytes:
+    """Arrow IPC. A runner copies these bytes several times, which costs more than LZ4 does."""
+    table, sink = _to_arrow(batch), pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema, options=_COMPRESSED) as writer:
+        writer.write_table(table)
+    return sink.getvalue().to_pybytes()
+
+
+def decode(data: bytes) -> pl.DataFrame:
+    return _from_arrow(pa.ipc.open_stream(data).read_all())
+
+
+def detach(batch: pl.DataFrame) -> pl.DataFrame:
+    """A copy to keep. Parsed strings are views, and would keep their whole block alive."""
+    return _from_arrow(_to_arrow(batch))
+
+
+def _to_arrow(batch: pl.DataFrame) -> pa.Table:
+    """With the text of the batch's own rows only, and a text that repeats once."""
+    table = batch.rechunk().to_arrow()
+    if batch.height >= _DICTIONARY_ROWS:
+        for index, (name, dtype) in enumerate(batch.schema.items()):
+            if dtype == pl.String and _repeats(batch[name]):
+                column = table.column(index).dictionary_encode()
+                table = table.set_column(
+                    index, pa.field(name, column.type, metadata=_WAS_TEXT), column
+                )
+    return table
+
+
+def _repeats(texts: pl.Series) -> bool:
+    sample = texts.head(_SAMPLED_ROWS)
+    return sample.n_unique() < 0.98 * len(sample)
+
+
+def _from_arrow(table: pa.Table) -> pl.DataFrame:
+    return pl.DataFrame(
+        _expand(field.name, column)
+        if field.metadata == _WAS_TEXT
+        else pl.Series(field.name, column)
+        for field, column in zip(table.schema, table.columns, strict=True)
+    )
+
+
+def _expand(name: str, column: pa.ChunkedArray) -> pl.Series:
+    # The gathered strings are views of the dictionary, so the batch stays small in memory.
+    array = column.chunk(0)
+    return pl.Series(name, array.dictionary).gather(pl.Series(array.indices))
+
+
+class BatchBuffer:
+    """Gathers batches up to a size. With `merge`, it shrinks what it holds before giving up."""
+
+    def __init__(self, limit: int, merge: Merge | None = None) -> None:
+        self._limit, self._merge = limit, merge
+        self._batches: list[pl.DataFrame] = []
+        self.size = 0
+
+    def __len__(self) -> int:
+        return len(self._batches)
+
+    def add(self, batch: pl.DataFrame) -> bool:
+        """Whether the buffer is now full."""
+        size = int(batch.estimated_size())
+        # Large batches fill the buffer so soon that they keep few blocks alive.
+        self._batches.append(batch if size > self._limit // 16 else detach(batch))
+        self.size += size
+        if self.size > self._limit and self._merge:
+            merged = self.take()
+            self.size = int(merged.estimated_size())
+            is_full = self.size > self._limit // 2
+            self._batches = [merged if is_full else detach(merged)]
+            return is_full
+        return self.size > self._limit
+
+    def take(self) -> pl.DataFrame:
+        whole = pl.concat(self._batches)
+        needs_merge = len(self._batches) > 1
+        self._batches, self.size = [], 0
+        return self._merge(whole) if self._merge and needs_merge else whole
+
+
+def bucket_of(columns: Sequence[str], buckets: int) -> pl.Expr:
+    """Each row's bucket. It is the same on every worker that has the same Polars version."""
+    if buckets == 1 or not columns:
+        return pl.lit(0, pl.Int64)
+    return (pl.struct(columns).hash(seed=0) % buckets).cast(pl.Int64)
+
+
+def split(batch: pl.DataFrame, *keys: pl.Expr) -> Iterator[tuple[tuple[Any, ...], pl.DataFrame]]:
+    """The rows of each distinct value of the keys, in their order."""
+    named = {f"_key{index}": key for index, key in enumerate(keys)}
+    keyed = batch.with_columns(**named)
+    yield from keyed.partition_by(list(named), as_dict=True, include_key=False).items()
+
+
+def map_distinct(values: pl.Series, function: Callable[[Any], Any], dtype: Any) -> pl.Series:
+    """Call a Python function once per distinct value. Nulls stay null."""
+    distinct = values.unique().drop_nulls()
+    results = pl.Series([function(value) for value in distinct.to_list()], dtype=dtype)
+    return values.replace_strict(distinct, results, default=None, return_dtype=dtype)
+
+
+def mend(values: pl.Series, odd: pl.Series, function: Callable[[str], str | None]) -> pl.Series:
+    """Replace the few odd strings of a column, by `map_distinct`."""
+    if not odd.any():
+        return values
+    odd = odd.fill_null(False)
+    only_odd = pl.select(pl.when(odd).then(values)).to_series()
+    return map_distinct(only_odd, function, pl.String).zip_with(odd, values)

@@ -1,0 +1,104 @@
+"""How lines are read, and which records count. Both are checked when they are made."""
+
+import datetime as dt
+import ipaddress
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from zoneinfo import ZoneInfo
+
+from .errors import UsageError
+from .values import to_bound, to_names, to_zone
+
+ASSET_EXTENSIONS = (
+    *("css", "js", "mjs", "map", "wasm", "webmanifest"),
+    *("png", "jpg", "jpeg", "gif", "svg", "ico", "webp", "avif", "bmp", "tif", "tiff"),
+    *("woff", "woff2", "ttf", "otf", "eot"),
+    *("mp3", "mp4", "m4a", "m4s", "m3u8", "ogg", "wav", "webm", "wmv", "avi", "mov", "mpg", "swf"),
+    *("asf", "flv", "mkv", "mpeg"),
+)
+OUTPUT_FORMATS = ("csv", "tsv", "jsonl", "parquet")
+REQUESTS = ("pages", "all")
+BOTS = ("include", "exclude", "only")
+
+
+def to_date(value: str | dt.date) -> dt.date:
+    text = re.sub(r"[/.]", "-", str(value).strip().removesuffix(" 00:00:00"))
+    try:
+        if 1900 < (date := dt.date.fromisoformat(text)).year < 2200:
+            return date
+    except ValueError:
+        pass
+    raise UsageError(f"'{value}' is no date: write it like 2024-03-05")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ParseOptions:
+    """How lines become records. Each field is the flag of the same name."""
+
+    format: str = "auto"
+    log_format: str | None = None
+    encoding: str = "utf-8"
+    log_timezone: str = "UTC"
+    date: str | dt.date | None = None
+    trusted_proxies: Sequence[str] = ()
+    json_fields: Mapping[str, str] | None = None
+    time_format: str | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "log_timezone", to_zone(self.log_timezone))
+        object.__setattr__(self, "trusted_proxies", to_names(self.trusted_proxies))
+        if self.date is not None:
+            object.__setattr__(self, "date", to_date(self.date))
+        if bool(self.log_format) + bool(self.json_fields) + (self.format != "auto") > 1:
+            raise UsageError("give only one of --format, --log_format and --json_fields")
+        if self.time_format and not (self.json_fields or "(?" in (self.log_format or "")):
+            raise UsageError("--time_format goes with --json_fields, or a regex in --log_format")
+        for name, key in (self.json_fields or {}).items():
+            if not isinstance(key, str) or not key:
+                raise UsageError(f"--json_fields: '{name}' needs one key, such as request.uri")
+        try:
+            "".encode(self.encoding)
+        except LookupError:
+            raise UsageError(
+                f"unknown encoding '{self.encoding}': try utf-8, latin-1, cp1252 or utf-16"
+            ) from None
+        for network in self.trusted_proxies:
+            try:
+                ipaddress.ip_network(network, strict=False)
+            except ValueError:
+                raise UsageError(
+                    f"trusted proxy '{network}' is no address or network like 10.0.0.0/8"
+                ) from None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    """Which records count. Each field is the flag of the same name."""
+
+    since: str | dt.date | dt.time | None = None
+    until: str | dt.date | dt.time | None = None
+    timezone: str = "UTC"
+    requests: str = "all"
+    bots: str = "include"
+    asset_extensions: Sequence[str] = ASSET_EXTENSIONS
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "timezone", to_zone(self.timezone))
+        extensions = tuple(name.lstrip("*.").lower() for name in to_names(self.asset_extensions))
+        object.__setattr__(self, "asset_extensions", extensions)
+        for name, allowed in (("requests", REQUESTS), ("bots", BOTS)):
+            if getattr(self, name) not in allowed:
+                raise UsageError(f"{name} must be one of: {', '.join(allowed)}")
+        since, until = self._resolve(self.since), self._resolve(self.until)
+        object.__setattr__(self, "since", since)
+        object.__setattr__(self, "until", until)
+        if since is not None and type(since) is type(until) and since >= until:  # type: ignore[operator]
+            raise UsageError(f"--since ({since}) must come before --until ({until})")
+
+    def _resolve(self, value: str | dt.date | dt.time | None) -> dt.datetime | dt.time | None:
+        bound = None if value is None else to_bound(value)
+        if isinstance(bound, dt.datetime):
+            zone = bound.tzinfo or ZoneInfo(self.timezone)
+            return bound.replace(tzinfo=zone).astimezone(dt.UTC)
+        return bound

@@ -1,0 +1,81 @@
+"""The account of every line. It travels as data, since Beam's counters count a retry twice."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+FORMAT_VERSION = 1
+EXAMPLES_KEPT = 5
+
+# A reject's source, offset, reason and the start of its line.
+Example = tuple[str, int, str, str]
+
+
+@dataclass(kw_only=True)
+class Totals:
+    lines: int = 0
+    continued: int = 0
+    skipped: int = 0
+    # Records that a later step rejected or skipped.
+    withdrawn: int = 0
+    # Records by format, rejected lines by reason, and records left out by flag.
+    formats: Counter[str] = field(default_factory=Counter)
+    reject_reasons: Counter[str] = field(default_factory=Counter)
+    filtered: Counter[str] = field(default_factory=Counter)
+    rejects_by_source: Counter[str] = field(default_factory=Counter)
+    # Whatever else a command counts, such as sessions too long to pair.
+    counts: Counter[str] = field(default_factory=Counter)
+    # The cause of the damage, by file.
+    damaged: dict[str, str] = field(default_factory=dict)
+    warnings: set[str] = field(default_factory=set)
+    examples: list[Example] = field(default_factory=list)
+
+    @property
+    def records(self) -> int:
+        return self.formats.total() - self.withdrawn
+
+    @property
+    def rejected(self) -> int:
+        return self.reject_reasons.total()
+
+    def add(self, other: "Totals") -> None:
+        self.lines += other.lines
+        self.continued += other.continued
+        self.skipped += other.skipped
+        self.withdrawn += other.withdrawn
+        self.formats += other.formats
+        self.reject_reasons += other.reject_reasons
+        self.filtered += other.filtered
+        # It may have a key for each file, and `+=` would go through them all.
+        self.rejects_by_source.update(other.rejects_by_source)
+        self.counts += other.counts
+        self.damaged |= other.damaged
+        self.warnings |= other.warnings
+        self.examples = sorted(self.examples + other.examples)[:EXAMPLES_KEPT]
+
+    def summary(self, tables: dict[str, int]) -> dict[str, Any]:
+        """The content of `summary.json`."""
+        damage = [f"{name} is damaged: {cause}" for name, cause in sorted(self.damaged.items())]
+        return {
+            "format_version": FORMAT_VERSION,
+            "lines": self.lines,
+            "records": self.records,
+            "continued": self.continued,
+            "skipped": self.skipped,
+            "rejected": self.rejected,
+            "filtered": dict(sorted(self.filtered.items())),
+            "damaged_files": sorted(self.damaged),
+            "tables": dict(sorted(tables.items())),
+            "formats": dict(sorted(self.formats.items())),
+            "reject_reasons": dict(sorted(self.reject_reasons.items())),
+            "counts": dict(sorted(self.counts.items())),
+            "warnings": damage + sorted(self.warnings),
+        }
+
+
+def add_up(tallies: Iterable[Totals]) -> Totals:
+    total = Totals()
+    for totals in tallies:
+        total.add(totals)
+    return total

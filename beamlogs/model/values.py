@@ -1,0 +1,128 @@
+"""Durations, zones and times as people type them."""
+
+import os
+import re
+import zoneinfo
+from collections.abc import Iterable
+from datetime import UTC, date, datetime, time, timedelta
+from functools import cache
+
+from .errors import UsageError, unknown_name
+
+Names = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
+_UNITS = {
+    timedelta(milliseconds=1): ("ms",),
+    timedelta(seconds=1): ("s", "sec", "second", "seconds"),
+    timedelta(minutes=1): ("m", "min", "minute", "minutes"),
+    timedelta(hours=1): ("h", "hr", "hour", "hours"),
+    timedelta(days=1): ("d", "day", "days"),
+    timedelta(weeks=1): ("w", "week", "weeks"),
+}
+_UNIT_BY_NAME = {name: unit for unit, names in _UNITS.items() for name in names}
+_LONGEST = timedelta(days=3660)
+# Files in the zone database that Polars does not know.
+_NO_PLACES = {"localtime", "Factory"}
+
+_MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
+_YEAR = r"(?P<year>(?:19|2\d)\d\d)"
+# Year first, or as an access log has it. 01/02/2024 could be either of two days.
+_STAMPS = (
+    _YEAR + r"[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
+    _YEAR + r"(?P<month>\d\d)(?P<day>\d\d)",
+    r"(?P<day>\d\d?)[-/ ](?P<month>[A-Z]{3})[-/ ]" + _YEAR,
+)
+_CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?"
+_AFTER_DATE = (
+    rf"(?:[T :]+(?P<clock>{_CLOCK}|(?:\d\d){{1,3}}))? ?(?P<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?"
+)
+
+
+def to_duration(value: str | timedelta) -> timedelta:
+    """`90s`, `30m`, `1h30m`, `1d` or `1w`, from a millisecond to ten years."""
+    duration = value if isinstance(value, timedelta) else _read_duration(str(value))
+    if not timedelta(0) < duration <= _LONGEST or duration % timedelta(milliseconds=1):
+        raise UsageError(f"'{value}' must be whole milliseconds, from 1ms to ten years")
+    return duration
+
+
+def _read_duration(text: str) -> timedelta:
+    part = r"\s*([0-9]{1,6}(?:\.[0-9]+)?)\s*([a-z]+)\s*"
+    parts = re.findall(part, text.lower())
+    whole = re.fullmatch(f"(?:{part})+", text.lower())
+    if not whole or any(unit not in _UNIT_BY_NAME for _, unit in parts):
+        raise UsageError(f"'{text}' is no duration: write it like 30s, 5m, 1h, 1d or 1w")
+    if re.search(r"[0-9]\s*M\b", text):
+        raise UsageError(f"'{text}' could be minutes or months: write 5m for minutes")
+    return sum((float(count) * _UNIT_BY_NAME[unit] for count, unit in parts), timedelta(0))
+
+
+def to_zone(name: str | zoneinfo.ZoneInfo) -> str:
+    """The IANA name of a time zone, in its own letter case."""
+    name = str(name)
+    if name.upper() in ("UTC", "Z"):
+        return "UTC"
+    if zone := _zones().get(name.lower()):
+        return zone
+    if re.fullmatch(r"(?i)(utc|gmt)?[+-][0-9:]+|[a-z]{1,3}t", name):
+        raise UsageError(f"'{name}' is an offset: name the zone, such as Europe/Berlin")
+    raise unknown_name("time zone", name, _zones().values())
+
+
+@cache
+def _zones() -> dict[str, str]:
+    return {zone.lower(): zone for zone in zoneinfo.available_timezones() - _NO_PLACES}
+
+
+def to_bound(value: str | date | time) -> datetime | time:
+    """A date, a date and time, or a time of day."""
+    if isinstance(value, datetime | time):
+        return value
+    text = str(value).strip().strip("[]").upper()
+    try:
+        if re.fullmatch(_CLOCK, text):
+            return time.fromisoformat(_padded(text))
+        for spelling in _STAMPS:
+            if found := re.fullmatch(spelling + _AFTER_DATE, text):
+                return _read_stamp(**found.groupdict())
+    except ValueError:
+        pass
+    raise UsageError(
+        f"'{value}' is no time: write it like 2024-03-05, 2024-03-05T10:00:00+01:00 or 10:00"
+    )
+
+
+def _read_stamp(year: str, month: str, day: str, clock: str | None, zone: str | None) -> datetime:
+    # `strptime` would read the name of a month in the user's locale.
+    number = int(month) if month.isdecimal() else _MONTHS.index(month) + 1
+    offset = "Z" if zone in ("UTC", "GMT") else zone or ""
+    of_day = time.fromisoformat(_padded(clock or "00") + offset)
+    return datetime.combine(date(int(year), number, int(day)), of_day)
+
+
+def _padded(clock: str) -> str:
+    return re.sub(r"^(\d:)", r"0\1", clock)
+
+
+def to_utc(time: datetime) -> datetime:
+    """A time with no zone is taken to be in UTC already."""
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def to_names(names: Names) -> tuple[str, ...]:
+    """One string or path is one name, not a name for each of its letters."""
+    listed = [names] if isinstance(names, str | os.PathLike) else names
+    return tuple(os.fspath(name) if isinstance(name, os.PathLike) else name for name in listed)
+
+
+def to_gap(value: str | timedelta | None) -> timedelta | None:
+    return None if value is None or str(value).lower() == "none" else to_duration(value)
+
+
+def to_visitor(rule: str) -> str:
+    kind, _, cookie = rule.partition(":")
+    if kind.lower() == "cookie" and cookie:
+        return f"cookie:{cookie}"
+    if rule.lower() not in ("ip_ua", "ip", "user"):
+        raise UsageError(f"'{rule}' is not one of: ip_ua, ip, user, cookie:NAME")
+    return rule.lower()

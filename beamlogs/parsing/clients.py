@@ -1,0 +1,86 @@
+"""Who sent a request: the logged address less its port and zone, or the one behind a proxy."""
+
+import ipaddress
+import re
+from collections.abc import Sequence
+from functools import lru_cache, partial
+
+import polars as pl
+
+from ..model.addresses import to_address
+from ..model.batches import map_distinct, mend
+
+_OCTET = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
+_IPV4 = rf"^(?:{_OCTET}\.){{3}}{_OCTET}$"
+# Anything else is a plain IPv4 address, host name or IPv6 address already.
+_DECORATED = (
+    r"[, \[%]|^[^:]*:[^:]*$|:[0-9]{5}$|\.[0-9]+:[0-9]+$|\.log.*:"
+    r"|-[0-9.]+$|-.*:|^(?:[0-9]{1,3}|[14-9][0-9]{3}|[0-9]{5,}):"
+)
+# What grep and diff put before a line looks like a part of the address.
+_STARTS_IPV6 = r"(?=(?:[23][0-9a-f]{3}|f[cd][0-9a-f]{2}|fe80):[0-9a-f]*:|::)"
+_FILE_NAME = re.compile(rf"^[^:]*-{_STARTS_IPV6}|^[^:]*\.log(?:[.-][0-9.-]+|\.gz)*:(?!\d+$)")
+# Public IPv6 addresses start with 2000 to 3fff, so such a number may be the address's own.
+_LINE_NUMBER = re.compile(rf"^(?![23]\d{{3}}:|0)\d+:{_STARTS_IPV6}|^\d+:(?=[^:]*\.[^:]*$)")
+_BEFORE_IPV4 = re.compile(r"^[^:]*-(?=\d+\.\d+\.\d+\.\d+$)")
+_PORT = re.compile(r"^([^:]+|.*\.\d+):\d+$|^(.*:.*[^:]):\d{5}$")
+_CACHED = 1 << 17
+
+
+def clean(logged: pl.Series) -> pl.Series:
+    """The address or host name alone. Of a list, the first, which is the visitor's."""
+    if not logged.unique().str.contains(_DECORATED).any():
+        return logged
+    return mend(logged, logged.str.contains(_DECORATED), _first)
+
+
+def _first(logged: str) -> str | None:
+    return next(iter(_hops(logged)), None)
+
+
+def _hops(logged: str) -> list[str]:
+    return [_bare(hop) for hop in logged.replace(",", " ").split() if hop not in ("-", "unknown")]
+
+
+def _bare(hop: str) -> str:
+    for prefix in (_FILE_NAME, _LINE_NUMBER, _BEFORE_IPV4):
+        hop = prefix.sub("", hop)
+    if hop.startswith("["):
+        hop = hop[1:].partition("]")[0]
+    elif found := _PORT.match(hop):
+        hop = found[1] or found[2]
+    return hop.partition("%")[0]
+
+
+def addresses(clients: pl.Series) -> pl.Series:
+    """The clients that are IP addresses, and null for the others."""
+    others = ~clients.str.contains(_IPV4)
+    return mend(clients, others, lambda client: client if to_address(client) else None)
+
+
+def behind_proxies(peers: pl.Series, forwarded: pl.Series, proxies: Sequence[str]) -> pl.Series:
+    """The last hop that is no trusted proxy. Hops before it could have been forged."""
+    chains = pl.select(pl.concat_str(forwarded, peers, separator=",", ignore_nulls=True))
+    return map_distinct(chains.to_series(), partial(_last_untrusted, tuple(proxies)), pl.String)
+
+
+def _last_untrusted(proxies: tuple[str, ...], chain: str) -> str | None:
+    client = None
+    for hop in reversed(_hops(chain)):
+        if client and not to_address(hop):
+            break
+        client = hop
+        if not _is_trusted(proxies, hop):
+            break
+    return client
+
+
+@lru_cache(_CACHED)
+def _is_trusted(proxies: tuple[str, ...], hop: str) -> bool:
+    address = to_address(hop)
+    return address is not None and any(address in network for network in _networks(proxies))
+
+
+@lru_cache
+def _networks(proxies: tuple[str, ...]) -> list[ipaddress.IPv4Network | ipaddress.IPv6Network]:
+    return [ipaddress.ip_network(network, strict=False) for network in proxies]

@@ -1,0 +1,38 @@
+"""From the fields of any application-log format to the columns of `events`."""
+
+from functools import cached_property
+
+import polars as pl
+
+from ..formats.levels import level_of
+from ..model.batches import map_distinct
+from ..model.tables import EVENTS
+from .records import Records
+
+
+class Events(Records):
+    table = EVENTS
+
+    @cached_property
+    def logged_level(self) -> pl.Series:
+        return self._fields.logged("level")
+
+    @cached_property
+    def level(self) -> pl.Series:
+        return map_distinct(self.logged_level, level_of, pl.String)
+
+    @cached_property
+    def message(self) -> pl.Series:
+        fields = self._fields
+        if "message" in fields:
+            message = fields.logged("message")
+        else:
+            # A template's message is what trails it, after one space.
+            message = fields.logged("trailing").str.slice(1)
+        if "stack_trace" in fields:
+            parts = (message, fields.value("stack_trace"))
+            return pl.select(pl.concat_str(parts, separator="\n", ignore_nulls=True)).to_series()
+        return message.fill_null("")
+
+    def _remainders(self) -> dict[str, pl.Series]:
+        return {"trailing": self._fields.logged("trailing")} if "message" in self._fields else {}

@@ -1,0 +1,67 @@
+"""The fields of the lines that one layout matched. Each is cut out only when it is asked for."""
+
+from collections.abc import Callable, Mapping
+
+import polars as pl
+
+from ..formats import times
+from ..formats.field_types import FIELD_TYPES
+from ..formats.layouts import Layout
+from ..model.options import ParseOptions
+from .lines import Numbers
+
+_NULL = pl.Series([None], dtype=pl.String)
+
+
+class Fields:
+    def __init__(
+        self,
+        layout: Layout,
+        rows: Numbers,
+        cutters: Mapping[str, Callable[[], pl.Series]],
+        options: ParseOptions,
+    ) -> None:
+        self.layout, self.options = layout, options
+        # The numbers of the lines within their block, in order.
+        self.rows = rows
+        self._cutters = cutters
+        self._logged: dict[str, pl.Series] = {}
+        self._values: dict[str, pl.Series] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._cutters
+
+    def logged(self, name: str) -> pl.Series:
+        """The field's text as it stands in the line."""
+        if name not in self._logged:
+            self._logged[name] = self._cutters[name]() if name in self else self.nulls()
+        return self._logged[name]
+
+    def value(self, name: str) -> pl.Series:
+        """The field as its type reads it. All null if the layout has no such field."""
+        if name == "time" and name not in self and name not in self._values:
+            self._values[name] = times.read_clock(self.nulls().fill_null("00:00:00"), self.options)
+        if name not in self._values:
+            convert = self.layout.types.get(name, FIELD_TYPES["text"]).convert
+            logged = self.logged(name)
+            self._values[name] = convert(logged, self.options) if name in self else logged
+        return self._values[name]
+
+    def nulls(self) -> pl.Series:
+        return _NULL.new_from_index(0, len(self.rows))
+
+    def with_field(self, name: str, cutter: Callable[[], pl.Series]) -> "Fields":
+        changed = Fields(self.layout, self.rows, {**self._cutters, name: cutter}, self.options)
+        changed._logged = {key: text for key, text in self._logged.items() if key != name}
+        return changed
+
+    def keep(self, mask: pl.Series) -> "Fields":
+        if mask.all():
+            return self
+        cutters = {name: self._filtered(name, mask) for name in self._cutters}
+        kept = Fields(self.layout, self.rows[mask.to_numpy()], cutters, self.options)
+        kept._values = {name: values.filter(mask) for name, values in self._values.items()}
+        return kept
+
+    def _filtered(self, name: str, mask: pl.Series) -> Callable[[], pl.Series]:
+        return lambda: self.logged(name).filter(mask)

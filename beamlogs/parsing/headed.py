@@ -1,0 +1,72 @@
+"""Find the lines that each `#Fields` header rules."""
+
+import codecs
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache, lru_cache
+
+import numpy as np
+
+from ..formats.headers import NO_HEADER, Header
+from ..formats.layouts import Layout
+from ..formats.w3c import HeaderLayouts, Vocabularies
+from ..model.options import ParseOptions
+from .lines import Lines, Numbers
+
+_FEWEST_CLOUDFRONT_FIELDS = 12
+_TAB = ord("\t")
+
+
+class Headers:
+    """Finds the lines that each header rules, and the layouts that they may have."""
+
+    def __init__(self, vocabularies: Vocabularies, options: ParseOptions) -> None:
+        self._vocabularies = vocabularies
+        self._given = NO_HEADER.after((options.log_format or "").strip().encode())
+        self._layouts = HeaderLayouts(vocabularies).of
+
+    def ruled(self, lines: Lines) -> Iterator[tuple[list[Layout], Numbers]]:
+        if not self._vocabularies:
+            return
+        first_bytes = lines.bytes.take(lines.starts)
+        directives = np.flatnonzero(np.isin(first_bytes, (ord("#"), 0, codecs.BOM_UTF8[0])))
+        if not (
+            len(directives) or self._given.fields or any(s.header.fields for s in lines.segments)
+        ):
+            return
+        texts = zip(directives.tolist(), lines.text(directives).to_list(), strict=True)
+        comments = {row: text for row, text in texts if text.startswith("#")}
+        run_starts = set(np.flatnonzero(np.diff(lines.run_numbers, prepend=-1)).tolist())
+        changes = sorted({*run_starts, *comments})
+        spans, header = defaultdict(list), NO_HEADER
+        # A block may hold thousands of files with the same header.
+        after = cache(Header.after)
+        for row, end in zip(changes, [*changes[1:], lines.count], strict=True):
+            if row in run_starts:
+                header = lines.segments[lines.segment_numbers[row]].header
+            if row in comments:
+                header, row = after(header, comments[row].encode()), row + 1
+            if row < end and (ruling := header if header.fields else self._given).fields:
+                spans[_essence(ruling)].append(np.arange(row, end))
+        for header, parts in spans.items():
+            rows = np.concatenate(parts)
+            # A tab in the first line says which separator to try first.
+            step = 1 if "\t" in lines.text(rows[:1])[0] else -1
+            yield self._layouts(header)[::step], rows
+
+    def implied(self, lines: Lines, rows: Numbers) -> Iterator[tuple[list[Layout], Numbers]]:
+        """CloudFront lines with no header. Their columns are the first of today's."""
+        if "cloudfront" not in self._vocabularies or not len(rows):
+            return
+        tabs = lines.delimiters[lines.delimiter_bytes == _TAB]
+        counts = 1 + np.subtract(*np.searchsorted(tabs, (lines.ends[rows], lines.starts[rows])))
+        names = list(self._vocabularies["cloudfront"][0])
+        counts = np.minimum(counts, len(names))
+        for count in np.unique(counts[counts >= _FEWEST_CLOUDFRONT_FIELDS]):
+            yield self._layouts(Header(" ".join(names[:count])))[:2], rows[counts == count]
+
+
+@lru_cache(256)
+def _essence(header: Header) -> Header:
+    """Without `#Date` where that has no bearing, so that many files share one layout."""
+    return header._replace(date="" if "date" in header.fields.lower().split() else header.date[:10])

@@ -1,0 +1,180 @@
+"""From the fields of any access-log format to the columns of `hits`."""
+
+from functools import cached_property
+
+import polars as pl
+
+from ..formats.field_types import FIELD_TYPES, null_if_missing
+from ..formats.layouts import METHOD, PROTOCOL
+from ..model.tables import HITS
+from . import clients
+from .records import Records, only_where
+
+# With no protocol, only a target that looks like one tells a request from a stray phrase.
+_REQUEST = (
+    rf"^(?P<method>{METHOD}) +"
+    r"(?:(?P<target>[^ ].*?) +(?P<protocol>" + PROTOCOL + r")|(?P<bare>(?:[/*]|[a-z]+://).*?))"
+    r"(?: |\\[rn])*$"
+)
+# nginx's stock format ends in a quoted X-Forwarded-For. One bare address could be anything.
+_HOP = (
+    r"(?:\[?[0-9A-Fa-f]*:[0-9A-Fa-f.]*:[0-9A-Za-z:.%\]]*|(?:[0-9]+\.){3}[0-9]+(?::[0-9]+)?|unknown)"
+)
+_FORWARDED = rf'^(?:"(?:-|{_HOP}(?:, *{_HOP})*)"|{_HOP}(?:, *{_HOP})+$)'
+_SPILL = r'^([^"]*[^" \t=:])"(?: |$)'
+_STEPS = ("request_ms", "backend_ms", "response_ms")
+
+
+class Hits(Records):
+    table = HITS
+
+    @cached_property
+    def _request(self) -> pl.DataFrame:
+        parts = self._fields.logged("request").str.extract_groups(_REQUEST).struct.unnest()
+        return parts.with_columns(target=pl.coalesce("target", "bare"))
+
+    def _decoded(self, request: pl.Series) -> pl.Series:
+        return self._fields.layout.types["request"].convert(request, self._fields.options)
+
+    def _request_part(self, name: str) -> pl.Series:
+        """From the request line, which is as the client sent it, or else from its own field."""
+        fields = self._fields
+        if "request" not in fields:
+            return fields.value(name)
+        scanned = f"request.{name}"
+        part = fields.logged(scanned) if scanned in fields else self._request[name]
+        part = self._decoded(part) if name == "target" else part
+        return part.fill_null(fields.value(name)) if name in fields else part
+
+    @cached_property
+    def _origin(self) -> pl.Series | None:
+        """The scheme, host and port that a load balancer puts before the target."""
+        if self._fields.layout.types.get("request") is not FIELD_TYPES["url_request"]:
+            return None
+        return self._request_part("target").str.extract(r"^[A-Za-z0-9]+://[^/?]*", 0)
+
+    @cached_property
+    def method(self) -> pl.Series:
+        return self._request_part("method")
+
+    @cached_property
+    def protocol(self) -> pl.Series:
+        return self._request_part("protocol")
+
+    @cached_property
+    def _target(self) -> tuple[pl.Series, pl.Series]:
+        """The request's target, and the byte at which its query's `?` stands."""
+        target = self._request_part("target")
+        if self._origin is not None:
+            target = target.str.strip_prefix(self._origin.fill_null(""))
+        return target, target.str.find("?", literal=True)
+
+    @cached_property
+    def path(self) -> pl.Series:
+        fields = self._fields
+        # The delimiter scan takes no target with an escape, and has found the query's start.
+        if "request.path" in fields and fields.layout.types["request"] is FIELD_TYPES["request"]:
+            return fields.logged("request.path")
+        path, question = self._target
+        if question.null_count() < len(question):
+            has_query = question.is_not_null()
+            paths = path.filter(has_query).str.splitn("?", 2).struct[0]
+            path = path.clone().scatter(has_query.arg_true(), paths)
+        return path.fill_null(fields.value("path")) if "path" in fields else path
+
+    @cached_property
+    def query(self) -> pl.Series:
+        query = self._target[0].str.splitn("?", 2).struct[1]
+        if "query" in self._fields:
+            query = query.fill_null(self._fields.value("query"))
+        return only_where(query != "", query)
+
+    @cached_property
+    def duration_ms(self) -> pl.Series:
+        if self._origin is None:
+            return self._fields.value("duration_ms")
+        # A load balancer logs three steps.
+        first, second, third = (self._fields.value(step) for step in _STEPS)
+        return (first + second + third).round(6)
+
+    @cached_property
+    def user(self) -> pl.Series:
+        user = self._fields.value("user")
+        # Apache's spelling of an empty name.
+        return only_where(user != '""', user)
+
+    @cached_property
+    def host(self) -> pl.Series:
+        if self._origin is not None:
+            return clients.clean(self._origin.str.splitn("//", 2).struct[1])
+        return clients.clean(self._fields.value("host"))
+
+    @cached_property
+    def _trailing(self) -> pl.Series:
+        trailing = self._fields.logged("trailing")
+        if self._spill is not None:
+            trailing = trailing.str.strip_prefix((self._spill + '"').fill_null(""))
+        return trailing.str.strip_chars()
+
+    @cached_property
+    def _spill(self) -> pl.Series | None:
+        """The end of a user agent that a quote cut off, where the server does not escape them."""
+        fields = self._fields
+        if "trailing" not in fields or list(fields.layout.types)[-2:] != ["user_agent", "trailing"]:
+            return None
+        trailing = fields.logged("trailing")
+        return trailing.str.extract(_SPILL) if trailing.str.contains(_SPILL).any() else None
+
+    @cached_property
+    def user_agent(self) -> pl.Series:
+        agent = self._fields.value("user_agent")
+        return agent if self._spill is None else agent + ('"' + self._spill).fill_null("")
+
+    @cached_property
+    def _forwarded_header(self) -> pl.Series:
+        if "forwarded_for" in self._fields or "trailing" not in self._fields:
+            return self._fields.value("forwarded_for")
+        return null_if_missing(self._trailing.str.extract(_FORWARDED, 0).str.strip_chars('"'))
+
+    @cached_property
+    def forwarded_for(self) -> pl.Series:
+        logged = self._fields.value("client")
+        listed = only_where(logged.str.contains(",", literal=True), logged)
+        return self._forwarded_header.fill_null(listed)
+
+    @cached_property
+    def client(self) -> pl.Series:
+        logged = self._fields.value("client")
+        if proxies := self._fields.options.trusted_proxies:
+            return clients.behind_proxies(logged, self._forwarded_header, proxies)
+        return clients.clean(logged if "client" in self._fields else self._forwarded_header)
+
+    @cached_property
+    def ip(self) -> pl.Series:
+        return clients.addresses(self.client)
+
+    def _remainders(self) -> dict[str, pl.Series]:
+        fields = self._fields
+        client, host = fields.value("client"), fields.value("host")
+        request = fields.nulls()
+        if "request" in fields and self.method.has_nulls():
+            odd = self.method.is_null()
+            whole = null_if_missing(fields.logged("request").filter(odd))
+            request = request.scatter(odd.arg_true(), self._decoded(whole))
+        trailing = self._trailing
+        if "forwarded_for" not in fields:
+            trailing = trailing.str.replace(_FORWARDED, "").str.strip_chars()
+        return {
+            "ident": fields.value("ident"),
+            "logged_client": only_where(client.ne_missing(self.client), client),
+            "logged_host": only_where(host != self.host, host),
+            "request": request,
+            **({} if self._origin is None else {"origin": self._origin}),
+            # A server may log the path after its rewrites too.
+            **{
+                f"logged_{name}": only_where(fields.value(name) != used, fields.value(name))
+                for name, used in (("path", self.path), ("target", self._target[0]))
+                if name in fields
+            },
+            "trailing": null_if_missing(trailing),
+        }

@@ -1,0 +1,140 @@
+"""Parse a block. Every line is judged by itself, so a file may mix formats and be cut anywhere."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from ..formats import times
+from ..formats.catalog import choose_formats
+from ..model.options import ParseOptions
+from ..model.tables import Schema, Table
+from ..model.totals import Totals
+from . import unmatched
+from .events import Events
+from .fields import Fields
+from .hits import Hits
+from .lines import Lines, Numbers
+from .matching import Matcher
+from .records import Records
+from .segments import Segment
+from .warnings import warnings_of
+
+_RECORDS: dict[str, type[Records]] = {"hits": Hits, "events": Events}
+
+
+@dataclass(frozen=True)
+class Parsed:
+    # By table name; only those that were asked for and have rows.
+    records: dict[str, pl.DataFrame]
+    rejects: pl.DataFrame
+    totals: Totals
+
+
+class Parser:
+    def __init__(self, options: ParseOptions, *, quick: bool = True) -> None:
+        self.options = options
+        self.formats = {format.name: format for format in choose_formats(options)}
+        self._matcher = Matcher(list(self.formats.values()), options, quick)
+        self._no_match = "line is in no known format"
+        if options.log_format or options.json_fields:
+            flag = "--log_format" if options.log_format else "--json_fields"
+            self._no_match = f"line does not fit {flag}"
+        elif len(self.formats) == 1:
+            self._no_match = f"line does not fit --format {options.format}"
+
+    def table(self, name: str, formats: Collection[str] = ()) -> Table:
+        """`hits` or `events`, with a column for each field that is particular to the formats."""
+        records = _RECORDS[name]
+        own: Schema = {
+            field: types[field].dtype
+            for format in self.formats.values()
+            if format.table == name and (format.name in formats or len(self.formats) == 1)
+            for types in [format.types]
+            for field in records.own_fields(types)
+        }
+        return records.table.with_columns(own)
+
+    def parse(self, segments: Sequence[Segment], tables: Sequence[Table] = ()) -> Parsed:
+        """The block's records, with the columns of `tables`. Those never change what is counted."""
+        lines = Lines(segments, self.options.encoding)
+        states = np.zeros(lines.count, np.int8)
+        found = list(self._match(lines, states))
+        left = unmatched.settle(lines, states, self._no_match)
+        totals, wanted = left.totals, {table.name: table for table in tables}
+        totals.lines = lines.count
+        for fields in found:
+            totals.formats[fields.layout.format] += len(fields.rows)
+            if fields.layout.table not in wanted:
+                totals.filtered[fields.layout.table] += len(fields.rows)
+            else:
+                totals.warnings.update(warnings_of(fields, lines))
+        records = {
+            name: _assemble(lines, parts, table, left.continuations)
+            for name, table in wanted.items()
+            if (parts := [fields for fields in found if fields.layout.table == name])
+        }
+        return Parsed(records, left.rejects, totals)
+
+    def survey(self, segments: Sequence[Segment]) -> tuple[Counter[str], set[str]]:
+        """The records by format, and the sources that have any."""
+        lines = Lines(segments, self.options.encoding)
+        formats: Counter[str] = Counter()
+        sources: set[str] = set()
+        for fields in self._match(lines, np.zeros(lines.count, np.int8)):
+            formats[fields.layout.format] += len(fields.rows)
+            sources.update(lines.sources(fields.rows).unique())
+        return formats, sources
+
+    def find_record(self, candidates: list[bytes]) -> int | None:
+        """The index of the first of the lines that starts a record."""
+        block = Segment("", 0, b"".join(candidates))
+        return self._matcher.first_record(Lines([block], self.options.encoding))
+
+    def _match(self, lines: Lines, states: Numbers) -> Iterator[Fields]:
+        """The records, layout by layout. `states` is told what became of their lines."""
+        for fields in self._matcher.match(lines):
+            states[fields.rows] = unmatched.MISDATED
+            dated = fields.keep(times.is_real(fields.value("time")))
+            states[dated.rows] = _state(fields)
+            if len(dated.rows):
+                yield dated
+
+
+def _state(fields: Fields) -> int:
+    if fields.layout.table == "hits":
+        return unmatched.HIT
+    if "prefix" in fields:
+        return unmatched.WRAPPED_EVENT
+    return unmatched.JSON_EVENT if "other_members" in fields else unmatched.EVENT
+
+
+def _assemble(
+    lines: Lines, parts: list[Fields], table: Table, continuations: pl.DataFrame | None
+) -> pl.DataFrame:
+    batch = pl.concat(_columns(lines, fields, table) for fields in parts)
+    rows = np.concatenate([fields.rows for fields in parts])
+    if continuations is not None and table.name == "events" and "message" in table.schema:
+        more = pl.Series(rows).replace_strict(
+            continuations["row"], continuations["text"], default=None
+        )
+        batch = batch.with_columns(
+            message=pl.concat_str("message", more, separator="\n", ignore_nulls=True)
+        )
+    return batch if len(parts) == 1 else batch[np.argsort(rows, kind="stable")]
+
+
+def _columns(lines: Lines, fields: Fields, table: Table) -> pl.DataFrame:
+    records = _RECORDS[table.name](fields, table.schema)
+    place: Mapping = {"source": lines.sources, "offset": lines.offsets}
+    columns = {
+        name: place[name](fields.rows) if name in place else records.column(name)
+        for name in table.schema
+    }
+    batch = pl.DataFrame(columns)
+    # Two formats may have a field of one name and different types.
+    return (
+        batch if batch.schema == table.schema else batch.cast(pl.Schema(table.schema), strict=False)
+    )

@@ -1,0 +1,28 @@
+"""What the parser is given: runs of whole lines, with their place in a file."""
+
+from dataclasses import dataclass
+
+from ..formats.headers import NO_HEADER, Header
+
+MAX_LINE = 1 << 20
+# How far below a record's start a line may begin and still belong to it. The limit lets a
+# worker find a safe cut without reading the whole file.
+MAX_CONTINUATION = 1 << 20
+
+
+@dataclass(frozen=True)
+class Segment:
+    """Whole lines that stand together in a file."""
+
+    source: str
+    offset: int
+    data: bytes
+    # The line that damage to the file cut short.
+    cut: bool = False
+    # The directives in force at its first line.
+    header: Header = NO_HEADER
+
+
+def has_ascii_lines(encoding: str) -> bool:
+    """Whether lines can be found before the bytes are decoded, as they cannot in UTF-16."""
+    return b"\n".decode(encoding, "replace") == "\n"

@@ -1,0 +1,146 @@
+"""The aggregates of a batch of hits."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from ..columns.agents import name_agents
+from ..columns.bots import is_bot
+from ..columns.routes import Routes
+from ..columns.selection import is_asset, is_page_view
+from ..columns.visitors import Visitor
+from ..model.sketch import sketch_bucket
+from .aggregates import (
+    HOUR,
+    MEASURES,
+    MINUTE,
+    SLOT,
+    aggregate,
+    few_minutes,
+    interval_name,
+    local_day,
+)
+from .options import ReportOptions
+from .sites import host_of, is_site
+
+_READ = {"time", "client", "host", "method", "path", "status", "bytes", "referrer", "user_agent"}
+# Columns that only some inputs have, and the kind of aggregate that each gives.
+CLOUDFRONT_COLUMNS = {"edge_location": "edge", "result_type": "cache"}
+# Other sites embed pictures and films, but seldom these.
+_PAGE_PARTS = (".css", ".js", ".woff2")
+
+
+class TrafficRules:
+    def __init__(self, options: ReportOptions) -> None:
+        self._zone, self._sites, self._journeys = options.timezone, options.site, options.journeys
+        self._visitor = Visitor(options.visitor)
+        self._routes = Routes(options.routes, options.keep_query)
+
+    @property
+    def columns(self) -> set[str]:
+        return {*_READ, "duration_ms", *self._visitor.columns, *self._routes.columns}
+
+    def classify(self, hits: pl.DataFrame) -> pl.DataFrame:
+        """The hits with their routes, and with `bot`, `view` and `asset` judged before folding."""
+        asset = is_asset(self._journeys.asset_extensions).fill_null(False)
+        classified = hits.with_columns(
+            bot=is_bot(hits["user_agent"]), asset=asset, logged_path="path"
+        )
+        return self._routes.fold(classified.with_columns(view=is_page_view(()) & ~pl.col("asset")))
+
+    def journey_steps(self, classified: pl.DataFrame) -> pl.DataFrame:
+        """The hits that make sessions, with the columns that they had before `classify`."""
+        tests = [pl.col("view")] if self._journeys.requests == "pages" else []
+        if self._journeys.bots == "exclude":
+            tests.append(~pl.col("bot"))
+        return classified.filter(True, *tests).drop("bot", "view", "asset", "logged_path")
+
+    def aggregates(self, classified: pl.DataFrame) -> pl.DataFrame:
+        hits = classified.with_columns(
+            day=local_day(self._zone),
+            hour=interval_name(HOUR, self._zone),
+            minute=interval_name(MINUTE, "UTC"),
+            count=pl.lit(1, pl.Int64),
+            views=pl.col("view").cast(pl.Int64),
+            amount=pl.col("bytes"),
+        )
+        parts = (_times, _requests, self._referrers, self._visitors, _places, _latencies)
+        return pl.concat(
+            pl.collect_all([aggregates for part in parts for aggregates in part(hits)])
+        )
+
+    def _referrers(self, hits: pl.DataFrame) -> Iterator[pl.LazyFrame]:
+        part = pl.any_horizontal(pl.col("path").str.ends_with(ending) for ending in _PAGE_PARTS)
+        referred = _added_up(hits.with_columns(part=part), "referrer", "host", "part")
+        yield aggregate(referred, "host", "host")
+        referred = referred.with_columns(site=host_of(pl.col("referrer"))).collect().lazy()
+        own = is_site(pl.col("site"), self._sites) | (pl.col("site") == host_of(pl.col("host")))
+        yield aggregate(referred.filter(~own.fill_null(False)), "referrer", "site", "referrer")
+        yield aggregate(referred.filter("part"), "embedder", "site", day=None)
+
+    def _visitors(self, hits: pl.DataFrame) -> Iterator[pl.LazyFrame]:
+        visits = _added_up(hits, "hour", *{"client", "user_agent", *self._visitor.columns})
+        named = visits.with_columns(**self._visitor.keys()).drop_nulls("who")
+        # A 64-bit hash travels in place of the address and the user agent.
+        yield aggregate(named, "visit", pl.struct(Visitor.KEYS).hash(seed=0), "hour")
+        yield aggregate(visits, "client", "client")
+        agents = name_agents(_added_up(visits.collect(), "user_agent").collect()).lazy()
+        for kind in ("browser", "system", "device", "crawler"):
+            yield aggregate(agents, kind, kind)
+
+
+def _added_up(hits: pl.DataFrame, *columns: str) -> pl.LazyFrame:
+    """Few rows in place of many, from which several kinds of aggregate are then cheap to make."""
+    return hits.group_by("day", "bot", *columns).agg(pl.col(MEASURES).sum()).lazy()
+
+
+def _times(hits: pl.DataFrame) -> Iterator[pl.LazyFrame]:
+    times = _added_up(hits, "hour", "minute", "status")
+    yield aggregate(times, "hour", "hour", "status")
+    yield aggregate(few_minutes(times), "minute", "minute", "status")
+    yield aggregate(times, "status", "status")
+    errors = hits.lazy().filter(pl.col("status").is_between(500, 599))
+    yield aggregate(errors, "burst", interval_name(SLOT, "UTC"), _words("status", "path"))
+
+
+def _requests(hits: pl.DataFrame) -> Iterator[pl.LazyFrame]:
+    """Every hit is in exactly one of four lists."""
+    missing = pl.col("status").eq_missing(404)
+    served = pl.col("asset") & (pl.col("status") < 400).fill_null(False)
+    path = pl.col("path").fill_null("(no path)")
+    rows = _added_up(hits, "path", "method", "status", "view", "asset")
+    yield aggregate(rows.filter("view"), "page", "path")
+    yield aggregate(rows.filter(served), "asset", "path")
+    # A route would hide which link is broken.
+    broken = hits.lazy().filter(missing).with_columns(path="logged_path")
+    yield aggregate(broken, "not_found", path, "referrer")
+    others = rows.filter(~pl.col("view"), ~served, ~missing)
+    yield aggregate(others, "request", path, _words("method", "status"))
+
+
+def _places(hits: pl.DataFrame) -> Iterator[pl.LazyFrame]:
+    for column, kind in CLOUDFRONT_COLUMNS.items():
+        if column in hits.columns:
+            yield aggregate(hits.lazy(), kind, column)
+    if "asn" in hits.columns:
+        networks = _added_up(hits, "asn", "as_owner").with_columns(asn=pl.format("AS{}", "asn"))
+        yield aggregate(networks.drop_nulls("asn"), "network", _words("asn", "as_owner"))
+    if "country_code" in hits.columns:
+        places = _added_up(hits, "city", "region", "country_code")
+        yield aggregate(places, "country", "country_code")
+        region = pl.when(pl.col("region") != pl.col("city")).then("region")
+        name = pl.concat_str("city", region, "country_code", separator=", ", ignore_nulls=True)
+        yield aggregate(places.drop_nulls("city"), "city", name)
+
+
+def _latencies(hits: pl.DataFrame) -> Iterator[pl.LazyFrame]:
+    if hits["duration_ms"].count():
+        timed = hits.lazy().with_columns(bucket=sketch_bucket(pl.col("duration_ms")))
+        timed = timed.drop_nulls("bucket")
+        # A sketch for every route and day would outgrow the page.
+        yield aggregate(timed, "route_latency", "path", "bucket", day=None)
+        yield aggregate(timed, "latency", "bucket")
+
+
+def _words(*columns: str) -> pl.Expr:
+    return pl.concat_str(columns, separator=" ", ignore_nulls=True)

@@ -1,0 +1,179 @@
+"""Watched folders as feeds. A file is known by its first bytes, so it may be renamed or packed."""
+
+import contextlib
+import fnmatch
+import glob
+import os
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ..io.blocks import FindRecord
+from ..io.storage import Storage
+from ..model.errors import sealed_failure
+from .live_file import HEAD_BYTES, LiveFile, Unpacked, fingerprint, first_line
+from .progress import Chunk, Cursor, Progress, Step
+
+# A file that has stood this long is taken as it is: with a last line that has no end, or damaged.
+_SETTLED_SECONDS = 5.0
+# Long enough for a rotation to bring a file back under another name.
+_FORGOTTEN_SECONDS = 3600.0
+
+
+@dataclass(frozen=True)
+class Watched:
+    patterns: Sequence[str]
+    storage_for: Callable[[str], Storage]
+    exclude: Sequence[str]
+    # The output folder, which may lie inside a watched one.
+    output: str
+    # Where the command was typed. A cluster's workers run elsewhere.
+    directory: str = field(default_factory=os.getcwd)
+
+    def files(self) -> Iterator[tuple[str, str, int]]:
+        """The name, path and size of each file."""
+        for pattern in self.patterns:
+            storage = self.storage_for(pattern)
+            relative = not ("://" in pattern or os.path.isabs(os.path.expanduser(pattern)))
+            for found, size in storage.match(self._anchored(pattern) if relative else pattern):
+                name = os.path.relpath(found, self.directory) if relative else found
+                names, path = (name, os.path.basename(name)), storage.resolve(found)
+                left_out = any(fnmatch.filter(names, each) for each in self.exclude)
+                if not left_out and not path.startswith(f"{self.output.rstrip('/')}/"):
+                    yield name.encode(errors="replace").decode(), path, size
+
+    def _anchored(self, pattern: str) -> str:
+        literal = os.path.join(self.directory, pattern)
+        escaped = os.path.join(glob.escape(self.directory), pattern)
+        return literal if os.path.exists(literal) else escaped
+
+
+@dataclass
+class _Seen:
+    """One state of the file under a name."""
+
+    path: str
+    size: int
+    version: tuple[int, ...]
+    since: float
+    feed: str | None = None
+    drained: bool = False
+    unpacked: Unpacked | None = None
+
+
+class FolderFeeds:
+    def __init__(self, watched: Watched, encoding: str, find_record: FindRecord) -> None:
+        self._watched, self._encoding, self._find_record = watched, encoding, find_record
+        self._seen: dict[str, _Seen] = {}
+        self._by_first_line: dict[str, set[str]] = defaultdict(set)
+        self._missing_since: dict[str, float] = {}
+        self._looked_at = 0.0
+
+    def look(self, progress: Progress) -> None:
+        self._looked_at = time.monotonic()
+        self._seen = {listed[0]: self._see(*listed) for listed in self._list()}
+        self._by_first_line.clear()
+        for cursor in progress.cursors.values():
+            self._by_first_line[cursor.first_line].add(cursor.feed)
+
+    def _list(self) -> list[tuple[str, str, int, tuple[int, ...]]]:
+        while True:
+            # A file that is rotated away as it is listed would hide the others.
+            with contextlib.suppress(FileNotFoundError):
+                return [
+                    (source, path, size, _version(path, size))
+                    for source, path, size in self._watched.files()
+                ]
+
+    def _see(self, source: str, path: str, size: int, version: tuple[int, ...]) -> _Seen:
+        before = self._seen.get(source)
+        if before and before.version == version:
+            return before
+        # A file that has only grown keeps its place in the queue. Reading it checks the guess.
+        grown = before and before.version[0] == version[0] and before.size < size
+        feed = before.feed if before and grown else None
+        return _Seen(path, size, version, self._looked_at, feed, drained=not size)
+
+    def waiting(self) -> Mapping[str, str | None]:
+        return {source: seen.feed for source, seen in self._seen.items() if not seen.drained}
+
+    def read(self, source: str, progress: Progress) -> Chunk | None:
+        seen = self._seen[source]
+        settled = self._looked_at - seen.since >= _SETTLED_SECONDS
+        try:
+            with self._open(source, seen) as file:
+                cursor = self._recognise(file.head, progress, settled)
+                if cursor is None:
+                    return None
+                seen.feed = cursor.feed if cursor.position else None
+                chunk, seen.drained = file.read(cursor, settled)
+                seen.unpacked = None if seen.drained else file.unpacked
+        except FileNotFoundError:
+            # It was rotated since the look. The next one finds it, and until then time must wait.
+            return None
+        except PermissionError:
+            raise sealed_failure(
+                f"cannot read {source}: permission denied. --exclude leaves it out."
+            ) from None
+        if chunk:
+            seen.feed = cursor.feed
+            self._by_first_line[chunk.cursor.first_line].add(cursor.feed)
+        return chunk
+
+    def _open(self, source: str, seen: _Seen) -> LiveFile:
+        storage = self._watched.storage_for(seen.path)
+        return LiveFile(
+            lambda: storage.open(seen.path),
+            (source, seen.size),
+            self._encoding,
+            self._find_record,
+            seen.unpacked,
+        )
+
+    def _recognise(self, head: bytes, progress: Progress, settled: bool) -> Cursor | None:
+        """The file's cursor, or a new one. None if it is too short to tell yet."""
+        feeds = self._by_first_line.get(first_line(head), ())
+        alike = [progress.cursors[feed] for feed in feeds if feed in progress.cursors]
+        if known := [cursor for cursor in alike if _fits(head, cursor)]:
+            return max(known, key=lambda cursor: (cursor.head_bytes, cursor.feed))
+        may_be_a_copy = len(head) < HEAD_BYTES and any(c.head_bytes > len(head) for c in alike)
+        return None if may_be_a_copy and not settled else Cursor(str(progress.steps))
+
+    def read_again(self, step: Step, progress: Progress) -> Chunk:
+        assert step.cursor
+        start = progress.cursors.get(step.cursor.feed, Cursor("")).position
+        for source in sorted(self._seen, key=lambda source: source != step.source):
+            seen = self._seen[source]
+            with contextlib.suppress(FileNotFoundError), self._open(step.source, seen) as file:
+                if _fits(file.head, step.cursor):
+                    segments = file.read_again(start, step.cursor.position, bool(step.damage))
+                    seen.unpacked = file.unpacked
+                    return Chunk(step.source, step.cursor, segments, step.damage)
+        return Chunk(step.source, step.cursor, [], "it was gone when a restart needed it again")
+
+    def forgotten(self, progress: Progress) -> tuple[str, ...]:
+        if None in self.waiting().values():
+            return ()
+        present = {seen.feed for seen in self._seen.values()}
+        self._missing_since = {
+            feed: self._missing_since.get(feed, self._looked_at)
+            for feed in progress.cursors.keys() - present
+        }
+        long_ago = self._looked_at - _FORGOTTEN_SECONDS
+        return tuple(feed for feed, since in self._missing_since.items() if since < long_ago)
+
+    def close(self) -> None:
+        self._seen = {}
+
+
+def _fits(head: bytes, cursor: Cursor) -> bool:
+    return fingerprint(head[: cursor.head_bytes]) == cursor.head
+
+
+def _version(path: str, size: int) -> tuple[int, ...]:
+    """What changes when the file under a name does: its inode, its size and its time."""
+    if "://" in path:
+        return 0, size
+    status = os.stat(path)
+    return status.st_ino, size, status.st_mtime_ns

@@ -1,0 +1,124 @@
+"""Read on in a file that may still be growing."""
+
+import hashlib
+import shutil
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from typing import Any, BinaryIO
+
+from ..io.blocks import FindRecord, LineReader, split_cut_line
+from ..io.log_file import LogFile
+from ..parsing.segments import Segment
+from .progress import Chunk, Cursor
+
+# Files that agree this far are one file. It is also a file's first block, which only has to tell
+# where in time the file begins.
+HEAD_BYTES = 1 << 14
+# Smaller than a batch run's, as each of its windows becomes an element.
+LIVE_BLOCK_BYTES = 4 << 20
+
+
+def fingerprint(data: bytes) -> str:
+    return hashlib.blake2s(data, digest_size=12).hexdigest()
+
+
+def first_line(head: bytes) -> str:
+    return fingerprint(head.partition(b"\n")[0].rstrip(b"\r"))
+
+
+@dataclass(frozen=True)
+class Unpacked:
+    """An archive's text in a temporary file, in which one can seek."""
+
+    file: Any
+    damage: str | None
+
+
+class LiveFile(ExitStack):
+    def __init__(
+        self,
+        opener: Callable[[], BinaryIO],
+        listed: tuple[str, int],
+        encoding: str,
+        find_record: FindRecord,
+        unpacked: Unpacked | None,
+    ) -> None:
+        super().__init__()
+        self._source, self._size = listed
+        self._find_record, self.unpacked = find_record, unpacked
+        self._reopen = lambda: self.enter_context(LogFile(opener, encoding, HEAD_BYTES))
+        self._log = self._reopen()
+        self.head: bytes = self._log.file.read(HEAD_BYTES)
+
+    def read(self, cursor: Cursor, settled: bool) -> tuple[Chunk | None, bool]:
+        """The next whole lines, if any, and whether they are the file's last."""
+        if cursor.archive_bytes == self._size:
+            return None, True
+        segments, end, at_end, damage = self._block(cursor.position, None)
+        unfinished = bool(segments) and not segments[-1].data.endswith(b"\n")
+        if not at_end:
+            damage = None
+        elif (unfinished or damage) and not settled:
+            at_end, damage = False, None
+            if unfinished:
+                *segments, last = segments
+                whole = last.data[: last.data.rfind(b"\n") + 1]
+                segments += [replace(last, data=whole)] if whole else []
+                end = last.offset + len(whole)
+        if not segments and not damage:
+            return None, at_end
+        known = self.head[: max(end, cursor.head_bytes)]
+        after = replace(
+            cursor,
+            position=end,
+            first_line=first_line(known),
+            # A damaged file with no text must not pass for the start of every other.
+            head=fingerprint(known) if known else "",
+            head_bytes=len(known),
+            archive_bytes=self._size if at_end and not self._log.as_stored else None,
+        )
+        return Chunk(self._source, after, _with_cut_line(segments, bool(damage)), damage), at_end
+
+    def read_again(self, start: int, end: int, damaged: bool) -> list[Segment]:
+        return _with_cut_line(self._block(start, end)[0], damaged)
+
+    def _block(self, start: int, stop: int | None) -> tuple[list[Segment], int, bool, str | None]:
+        """Lines from `start` on, where they end, whether the text does too, and its damage."""
+        text = self._text_at(start)
+        lines = LineReader(text.file, self._source, start, stop)
+        size = LIVE_BLOCK_BYTES if start else HEAD_BYTES
+        data = lines.read(size)
+        segments, beyond = [Segment(self._source, start, data)], list[Segment]()
+        if len(data) == size:
+            whole = data.rfind(b"\n") + 1
+            segments = [Segment(self._source, start, data[:whole]), lines.finish_line(data[whole:])]
+            if segments[-1].data.endswith(b"\n") and not self._log.headed:
+                belonging, beyond = lines.continuation(self._find_record)
+                segments += belonging
+        segments = [segment for segment in segments if segment.data]
+        end = beyond[0].offset if beyond else lines.position
+        unfinished = bool(segments) and not segments[-1].data.endswith(b"\n")
+        at_end = not beyond and (unfinished or not lines.read(1))
+        return segments, end, at_end, text.damage
+
+    def _text_at(self, position: int) -> Unpacked | LogFile:
+        if self._log.as_stored:
+            # The handle that gave the head, as the name may stand for another file by now.
+            self._log._raw.seek(position)
+            return Unpacked(self._log._raw, None)
+        if not position:
+            return self._reopen()
+        if not self.unpacked:
+            # It is closed, and so deleted, once nothing refers to it.
+            file = tempfile.TemporaryFile()  # noqa: SIM115
+            file.write(self.head)
+            shutil.copyfileobj(self._log.file, file)
+            self.unpacked = Unpacked(file, self._log.damage)
+        self.unpacked.file.seek(position)
+        return self.unpacked
+
+
+def _with_cut_line(segments: list[Segment], damaged: bool) -> list[Segment]:
+    return split_cut_line(segments) if damaged and segments else segments

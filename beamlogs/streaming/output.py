@@ -1,0 +1,65 @@
+"""A stream's output folder. Every name follows from the data, so a repeat replaces its original."""
+
+import hashlib
+import json
+from typing import Any
+
+import polars as pl
+
+from ..io.folder import SUMMARY, OutputFolder
+from ..io.parts import stage_parts
+from ..model.errors import UsageError
+from ..model.tables import Table
+from .journal import Journal
+
+_MANIFEST = ".beamlogs/stream.json"
+
+
+def write_part(
+    folder: OutputFolder, table: Table, batch: pl.DataFrame, name: str, format: str
+) -> None:
+    staged = stage_parts(folder, table, table.conform(batch), format)
+    folder.storage.move([(s.path, folder.path(f"{s.target}/part-{name}.{format}")) for s in staged])
+
+
+def digest(batch: pl.DataFrame) -> str:
+    """A name for a part that belongs to no window."""
+    return hashlib.blake2s(batch.sort(pl.all()).write_csv().encode(), digest_size=8).hexdigest()
+
+
+def write_summary(folder: OutputFolder, summary: dict[str, Any]) -> None:
+    staged = folder.stage(json.dumps(summary, indent=2).encode() + b"\n", SUMMARY)
+    folder.storage.move([(staged.path, folder.path(SUMMARY))])
+
+
+def read_manifest(folder: OutputFolder) -> dict[str, Any]:
+    """What the stream that has used this folder was started with. Empty if there was none."""
+    exists = folder.storage.exists(folder.path(_MANIFEST))
+    return json.loads(folder.read(_MANIFEST)) if exists else {}
+
+
+def claim(folder: OutputFolder, settings: dict[str, str], formats: list[str]) -> None:
+    """Take the folder for a stream, unless its parts would mix with others."""
+    earlier = read_manifest(folder)
+    if earlier and (has_results(folder) or Journal(folder).read(0)):
+        changed = sorted(k for k, v in earlier["settings"].items() if settings.get(k, v) != v)
+        if changed:
+            what = "command" if "command" in changed else f"--{changed[0]}"
+            raise UsageError(
+                f"{folder.root} holds a stream that was started with another {what}. "
+                "Choose another --output, or delete that folder."
+            )
+    elif has_results(folder):
+        raise UsageError(
+            f"{folder.root} holds other results, which a stream's would mix with. "
+            "Choose another --output, or delete that folder."
+        )
+    manifest = json.dumps({"settings": settings, "formats": formats}, indent=2)
+    try:
+        folder.storage.write(folder.path(_MANIFEST), manifest.encode())
+    except OSError as error:
+        raise UsageError(f"cannot write to {folder.root}: {error.strerror or error}") from None
+
+
+def has_results(folder: OutputFolder) -> bool:
+    return folder.storage.exists(folder.path(SUMMARY))

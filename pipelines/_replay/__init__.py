@@ -1,1 +1,0 @@
-"""What the replay command does beyond wiring its pipeline."""

@@ -1,1 +1,0 @@
-"""A command's run under --streaming."""

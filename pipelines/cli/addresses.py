@@ -1,0 +1,78 @@
+"""The flags that look addresses up or mask them, and their wiring. It is quick to import."""
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+from beamlogs.model.errors import UsageError
+
+from .flags import Flag, choice, switch, to_positive
+
+if TYPE_CHECKING:
+    from apache_beam.pvalue import PCollection
+
+    from transforms.geo import GeoLookup
+
+    from .job import Job
+
+GEO = (
+    Flag("geo_db", "PATH", "a database of places: .mmdb, .csv, or their folder or zip", many=True),
+    Flag("asn_db", "PATH", "a database of networks and their owners", many=True),
+    choice("geo_join", ("side_input", "shuffle"), "how addresses meet ranges", "side_input"),
+    Flag("geo_block_bits", "N", "the prefix length of a block of the shuffle", to_positive, "16"),
+)
+
+ANONYMIZE = switch("anonymize_ip", "mask every address in the output to its /24 or /48")
+
+
+def geo_lookup(job: "Job", columns: Collection[str] | None = None) -> "GeoLookup | None":
+    """The lookup that the flags ask for, if any. With `columns`, only as far as it gives those."""
+    from beamlogs.columns.geo.subjects import NETWORKS, PLACES
+    from transforms.geo import GeoLookup
+
+    from ..launch.choice import engine_of
+
+    settings = job.settings
+    geo_db, asn_db = (
+        paths if columns is None or set(columns) & set(subject.schema) else None
+        for paths, subject in ((settings.geo_db, PLACES), (settings.asn_db, NETWORKS))
+    )
+    if not (geo_db or asn_db):
+        return None
+    if settings.geo_join == "shuffle" and engine_of(settings.runner) == "Prism":
+        raise UsageError("PrismRunner drops hits after --geo_join shuffle as late: use side_input")
+    lookup = GeoLookup(
+        geo_db, asn_db=asn_db, join=settings.geo_join, block_bits=settings.geo_block_bits
+    )
+    if warnings := {warning for database in lookup._databases for warning in database.warnings}:
+        from apache_beam import Create
+
+        from beamlogs.model.totals import Totals
+
+        job.count(job.pipeline | "GeoWarnings" >> Create([Totals(warnings=warnings)]))
+    return lookup
+
+
+def logged_columns(job: "Job", columns: Collection[str]) -> set[str]:
+    """What must be read to have these columns after the lookup."""
+    from beamlogs.columns.geo.subjects import NETWORKS, PLACES
+    from beamlogs.parsing.parser import Parser
+
+    logged = set(columns)
+    for paths, subject in ((job.settings.geo_db, PLACES), (job.settings.asn_db, NETWORKS)):
+        wanted = logged & set(subject.schema)
+        if wanted and paths:
+            logged = (logged - wanted) | {"ip"}
+        elif wanted:
+            parser = Parser(job.parse_options)
+            for name in sorted(wanted - set(parser.table("hits", parser.formats).schema)):
+                raise UsageError(f"the column '{name}' needs a database: give {subject.flag}")
+    return logged
+
+
+def masked(job: "Job", batches: "PCollection", label: str) -> "PCollection":
+    """The batches as --anonymize_ip asks for them. `Job.write` sees to rejects and the summary."""
+    from transforms.anonymize import AnonymizeIps
+
+    return (
+        batches | f"Anonymize {label}" >> AnonymizeIps() if job.settings.anonymize_ip else batches
+    )

@@ -1,0 +1,162 @@
+"""What a flag is, and the flags that commands share. Nothing here may be slow to import."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from beamlogs.model.errors import UsageError, unknown_name
+from beamlogs.model.options import ASSET_EXTENSIONS, BOTS, OUTPUT_FORMATS, REQUESTS, to_date
+from beamlogs.model.path_patterns import to_route
+from beamlogs.model.values import to_bound, to_duration, to_gap, to_visitor, to_zone
+
+
+@dataclass(frozen=True)
+class Flag:
+    """A flag, and the config key of the same name."""
+
+    name: str
+    metavar: str
+    help: str
+    # Reads one value as it was typed, and raises ValueError if it is wrong.
+    read: Callable[[Any], Any] = str
+    # As it would be typed. For a flag with `many`, a tuple.
+    default: Any = None
+    # It takes a list, and may be repeated.
+    many: bool = False
+    required: bool = False
+    # In a config file it may be a mapping, which `read` gets as it stands.
+    nested: bool = False
+    # Its values hold no commas or spaces, so those may stand between them.
+    words: bool = False
+
+
+def choice(name: str, choices: tuple[str, ...], help: str, default: str | None) -> Flag:
+    def read(text: str) -> str:
+        if text.lower() not in choices:
+            raise UsageError(f"{unknown_name('value', text, choices)} Choose: {', '.join(choices)}")
+        return text.lower()
+
+    return Flag(name, "|".join(choices), help, read, default)
+
+
+def switch(name: str, help: str) -> Flag:
+    """A flag that takes no value."""
+    return Flag(name, "", help, to_bool, "false")
+
+
+def to_bool(text: str) -> bool:
+    if text.lower() not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+        raise UsageError(f"'{text}' is neither true nor false")
+    return text.lower() in ("true", "yes", "on", "1")
+
+
+def to_count(text: str, least: int = 0) -> int:
+    digits = re.sub(r"[,_](?=\d{3}(?!\d))", "", text.strip())
+    if not digits.isdecimal() or int(digits) < least:
+        raise UsageError(f"'{text}' is no whole number of {least} or more")
+    return int(digits)
+
+
+def _to_folder(text: str) -> str:
+    if text == "-":
+        raise UsageError("tables go to a folder, not to standard output")
+    return text
+
+
+def to_positive(text: str) -> int:
+    return to_count(text, 1)
+
+
+def to_mapping(given: Any) -> dict[str, Any]:
+    from .config import read_mapping
+
+    return read_mapping(given)
+
+
+CONFIG = Flag("config", "FILE", "a YAML file whose keys are these flags; a flag beats the file")
+VERBOSE = switch("verbose", "show Beam's log, and tracebacks")
+
+# Those that make a `ParseOptions`, by the names of its fields.
+PARSING = (
+    Flag("format", "NAME", "read this format only", default="auto"),
+    Flag("log_format", "STRING", "the layout of the lines, as in the server's config"),
+    Flag(
+        "json_fields",
+        "MAPPING",
+        "which JSON key holds each column: a YAML file, or as in '{time: ts, path: req.url}'",
+        to_mapping,
+        nested=True,
+    ),
+    Flag("time_format", "PATTERN", "the stamps of --json_fields or a regex, as in %d.%m.%Y %T"),
+    Flag("encoding", "NAME", "the logs' text encoding", default="utf-8"),
+    Flag("log_timezone", "ZONE", "the zone of stamps that have no offset", to_zone, "UTC"),
+    Flag("date", "DATE", "the day of logs that have only times of day", to_date),
+    Flag(
+        "trusted_proxies",
+        "CIDR",
+        "take the client from behind these proxies",
+        many=True,
+        words=True,
+    ),
+)
+
+COMMON = (
+    Flag("input", "PATH", "files, folders or globs", many=True, required=True),
+    Flag("output", "DIR", "the folder for the tables and summary.json", _to_folder, required=True),
+    choice("output_format", OUTPUT_FORMATS, "the tables' file format", "csv"),
+    Flag("exclude", "GLOB", "leave out files with these names", many=True),
+    *PARSING,
+    Flag("since", "TIME", "count records from this time on", to_bound),
+    Flag("until", "TIME", "count records before this time", to_bound),
+    Flag("timezone", "ZONE", "the zone of intervals, --since and --until", to_zone, "UTC"),
+    Flag("max_bad_records", "N", "fail past this (default: 1,000 lines or 1%, if more)", to_count),
+    Flag("runner", "NAME", "DirectRunner, FlinkRunner, SparkRunner, DataflowRunner or PrismRunner"),
+)
+
+
+def request_flags(requests: str = "all", bots: str = "include") -> tuple[Flag, ...]:
+    return (
+        choice("requests", REQUESTS, "count page views only, or every request", requests),
+        choice("bots", BOTS, "what to do with the requests of bots", bots),
+        Flag(
+            "asset_extensions",
+            "EXT",
+            "endings that are no pages",
+            default=ASSET_EXTENSIONS,
+            many=True,
+            words=True,
+        ),
+    )
+
+
+def interval_flag(default: str) -> Flag:
+    return Flag("interval", "DURATION", "such as 10s, 5m, 1h, 1d or 1w", to_duration, default)
+
+
+ROUTES = (
+    Flag(
+        "routes",
+        "PATTERN",
+        "count the paths that fit, as /product/:id, as one",
+        to_route,
+        many=True,
+    ),
+    Flag(
+        "keep_query",
+        "NAME",
+        "query parameters that make a page of their own",
+        many=True,
+        words=True,
+    ),
+)
+
+VISITOR = Flag("visitor", "RULE", "ip_ua, ip, user or cookie:NAME", to_visitor, "ip_ua")
+
+SESSION = (
+    VISITOR,
+    Flag("gap", "DURATION", "a pause this long starts a new session; or none", to_gap, "30m"),
+    choice("session_method", ("sort", "windows"), "how hits meet (default: sort)", None),
+    *request_flags("pages", "exclude"),
+    *ROUTES,
+)

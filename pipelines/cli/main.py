@@ -1,0 +1,102 @@
+"""The `beamlogs` command: from arguments to an exit status."""
+
+import logging
+import os
+import re
+import sys
+import threading
+import warnings
+from collections.abc import Sequence
+
+from beamlogs.model.errors import BeamlogsError, UsageError, unknown_name, unseal
+
+from .command import Command, all_commands
+from .settings import read_settings
+from .startup import start_up
+from .terminal import printable, say
+
+FAILED, REFUSED, INTERRUPTED = 1, 2, 130
+_WRAPPED_INTERRUPT = re.compile(r"^KeyboardInterrupt \[while running", re.MULTILINE)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    name, *rest = (sys.argv[1:] if argv is None else argv) or [""]
+    commands = all_commands()
+    if name in commands:
+        return run_command(commands[name], rest)
+    if name == "--version":
+        from importlib.metadata import version
+
+        print(f"beamlogs {version('beamlogs')}")
+        return 0
+    if name not in ("", "-h", "--help", "help"):
+        say(f"beamlogs: {unknown_name('command', name, commands)}")
+        return REFUSED
+    print("usage: beamlogs COMMAND --input LOGS --output DIR [flags]\n")
+    print("\n".join(f"  {command.name:12}{command.summary}" for command in commands.values()))
+    print("\n`beamlogs COMMAND --help` lists a command's flags.")
+    return 0 if name else REFUSED
+
+
+def run_command(command: Command, argv: Sequence[str] | None = None) -> int:
+    verbose = False
+    try:
+        argv = sys.argv[1:] if argv is None else argv
+        settings, beam_args = read_settings(command, argv)
+        verbose = settings.verbose
+        _set_logging(verbose)
+        if command.run:
+            return command.run(settings)
+        if getattr(settings, "streaming", False):
+            from ..launch.stream_checks import launch
+
+            return launch(command, settings, beam_args, argv)
+        start_up(settings)
+        if command.launch:
+            return command.launch(settings, beam_args)
+        from .job import run_pipeline
+
+        return run_pipeline(command, settings, beam_args)
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python would complain again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (Exception, KeyboardInterrupt) as error:
+        # Inside a step, Beam turns Ctrl-C into an error of its own.
+        if isinstance(error, KeyboardInterrupt) or _WRAPPED_INTERRUPT.search(str(error)):
+            say("beamlogs: interrupted")
+            return INTERRUPTED
+        if verbose:
+            logging.exception("the command failed")
+        say(f"beamlogs {command.name}: {_explain(error)}")
+        return REFUSED if isinstance(error, UsageError) else FAILED
+
+
+def _explain(error: Exception) -> str:
+    text = str(error)
+    if sealed := unseal(text):
+        return sealed
+    if isinstance(error, BeamlogsError):
+        return text
+    lines = [line for line in text.splitlines() if line.strip()] or [type(error).__name__]
+    return f"the run failed: {lines[-1][:1000]}\n--verbose shows the details."
+
+
+class _PrintableFormatter(logging.Formatter):
+    """Beam logs the text of every failure, and that may quote a log line."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        return "\n".join(map(printable, super().format(record).split("\n")))
+
+
+def _set_logging(verbose: bool) -> None:
+    terminal = logging.StreamHandler()
+    terminal.setFormatter(_PrintableFormatter(logging.BASIC_FORMAT))
+    logging.basicConfig(level=logging.INFO if verbose else logging.CRITICAL, handlers=[terminal])
+    # Beam sets levels and handlers by itself, so nothing less will silence it.
+    logging.disable(logging.NOTSET if verbose else logging.ERROR)
+    if not verbose:
+        warnings.simplefilter("ignore")
+        # A worker's threads die of an exception whenever an engine hangs up on them.
+        threading.excepthook = lambda raised: None
+        os.environ.setdefault("GRPC_VERBOSITY", "NONE")

@@ -1,0 +1,54 @@
+"""What --streaming refuses before Beam is imported."""
+
+import shlex
+from argparse import Namespace
+from collections.abc import Sequence
+
+from beamlogs.model.errors import UsageError
+from beamlogs.streaming.brokers import Subscription, to_broker
+
+from ..cli.command import Command
+
+_CANNOT_STREAM = {"direct": "DirectRunner", "spark": "SparkRunner", "prism": "PrismRunner"}
+# By flag: the value that needs the end of the input, and what to do instead.
+_NEEDS_AN_END = {
+    "gap": (None, "with --gap none, no session of a stream would ever end"),
+    "session_method": ("sort", "a stream cannot be sorted: leave out --session_method"),
+    "geo_join": ("shuffle", "a stream takes --geo_join side_input only"),
+}
+
+
+def launch(command: Command, settings: Namespace, beam_args: list[str], argv: Sequence[str]) -> int:
+    engine = (settings.runner or "direct").lower().removesuffix("runner")
+    if isinstance(to_broker(settings.input, settings.kafka_options), Subscription):
+        if engine != "dataflow":
+            raise UsageError(
+                "only Dataflow reads Pub/Sub. Add --project, --region and --temp_location to:\n  "
+                + _with_runner(command, argv, "DataflowRunner")
+            )
+    elif engine in _CANNOT_STREAM:
+        raise UsageError(
+            f"{_CANNOT_STREAM[engine]} cannot run a stream. This starts Flink on this machine:\n  "
+            + _with_runner(command, argv, "FlinkRunner")
+        )
+    for name, (value, message) in _NEEDS_AN_END.items():
+        if getattr(settings, name, "") == value:
+            raise UsageError(message)
+    if getattr(settings, "parser", None):
+        raise UsageError("a stream needs each line's time: use --log_format in place of --parser")
+
+    from .stream import run_stream
+
+    return run_stream(command, settings, beam_args)
+
+
+def _with_runner(command: Command, argv: Sequence[str], runner: str) -> str:
+    """The command as it was typed, less what belongs to the other runner or may be secret."""
+    kept, leave_out = [], False
+    for arg in argv:
+        if arg.startswith("--"):
+            leave_out = arg.startswith(("--runner", "--spark_", "--prism_", "--direct_"))
+        if not leave_out:
+            secret = any(word in arg.partition("=")[0] for word in ("password", "secret"))
+            kept.append(f"{arg.partition('=')[0]}=..." if secret and "=" in arg else arg)
+    return shlex.join(["beamlogs", command.name, *kept, "--runner", runner])

@@ -1,0 +1,265 @@
+"""A watched folder, followed without Beam."""
+
+import gzip
+import itertools
+import os
+from datetime import timedelta
+
+import polars as pl
+import pytest
+
+from beamlogs import ParseOptions
+from beamlogs.io.folder import OutputFolder
+from beamlogs.io.storage import LocalStorage
+from beamlogs.model.totals import add_up
+from beamlogs.parsing.parser import Parser
+from beamlogs.streaming import folder, follower, live_file
+from beamlogs.streaming.folder import FolderFeeds, Watched
+from beamlogs.streaming.follower import Follower, Timing
+from beamlogs.streaming.journal import Journal
+from beamlogs.streaming.late import split_late
+from beamlogs.streaming.progress import Progress
+from tests.support import T0, as_bytes, hit, parse
+
+MINUTE = timedelta(minutes=1)
+YEAR = 365 * 86400
+PARSER = Parser(ParseOptions())
+
+
+class Watch:
+    def __init__(self, root, idle_timeout=None):
+        self.logs, self.output = root / "logs", root / "logs" / "out"
+        self.logs.mkdir(exist_ok=True)
+        self._timing = Timing(MINUTE, MINUTE, idle_timeout)
+        self.restart(Progress())
+
+    def restart(self, progress):
+        self.progress, self.blocks = progress, []
+        watched = Watched([str(self.logs)], lambda _: LocalStorage(), ["*.txt"], str(self.output))
+        self._follower = Follower(
+            FolderFeeds(watched, "utf-8", PARSER.find_record),
+            Journal(OutputFolder(LocalStorage(), str(self.output))),
+            PARSER,
+            [PARSER.table("hits"), PARSER.table("events")],
+            self._timing,
+        )
+
+    def drop(self, name, content, mode="wb"):
+        with (self.logs / name).open(mode) as file:
+            file.write(content if isinstance(content, bytes) else as_bytes(content))
+        return self
+
+    def catch_up(self):
+        before = None
+        while before != self.progress or self._follower.is_behind:
+            before = self.progress
+            self.round()
+        return self
+
+    def round(self):
+        for progress, parsed in self._follower.round(self.progress):
+            self.progress = progress
+            self.blocks += [parsed] if parsed else []
+
+    def records(self, table="hits"):
+        return pl.concat(b.records[table] for b in self.blocks if table in b.records)
+
+    @property
+    def seconds(self):
+        return sorted((time - T0).total_seconds() for time in self.records()["time"])
+
+    @property
+    def late(self):
+        return split_late(pl.concat(block.rejects for block in self.blocks))[1]
+
+    @property
+    def watermark(self):
+        return self.progress.watermark / 1e6 - T0.timestamp()
+
+    @property
+    def totals(self):
+        return add_up(block.totals for block in self.blocks)
+
+
+@pytest.fixture
+def watch(tmp_path, monkeypatch):
+    monkeypatch.setattr(live_file, "LIVE_BLOCK_BYTES", 30_000)
+    return Watch(tmp_path)
+
+
+@pytest.fixture
+def settle(monkeypatch):
+    return lambda: monkeypatch.setattr(folder, "_SETTLED_SECONDS", 0)
+
+
+def hits(*seconds):
+    return [hit(at) for at in seconds]
+
+
+def test_a_line_is_late_only_beyond_the_delay(watch):
+    lines = hits(0, 50, 100, 40, 39, 101)
+    watch.drop("a.log", lines).catch_up()
+    assert watch.seconds == [0, 40, 50, 100, 101]
+    assert watch.late.select("offset", "line").rows() == [(len(as_bytes(lines[:4])), hit(39))]
+    assert (watch.totals.records, watch.totals.filtered) == (6, {"max_delay": 1})
+    assert watch.watermark == 40
+
+
+def test_a_file_from_before_the_watermark_is_late(watch):
+    watch.drop("a.log", hits(600, 601)).catch_up().drop("b.log", hits(540, 541)).catch_up()
+    assert (watch.seconds, watch.late["line"].to_list()) == ([541, 600, 601], [hit(540)])
+
+
+@pytest.mark.parametrize("place", range(4))
+@pytest.mark.parametrize("future", [hits(3600), hits(YEAR), hits(70 * YEAR, 70 * YEAR + 1)])
+def test_a_date_in_the_future_makes_no_line_late(watch, place, future):
+    lines = hits(0, 2, 1)
+    watch.drop("a.log", lines[:place] + future + lines[place:]).catch_up()
+    watch.drop("b.log", hits(3, 70, 71)).catch_up()
+    assert (watch.late.height, watch.watermark) == (0, 11)
+    assert len(watch.seconds) == 6 + len(future)
+
+
+def test_sparse_files_of_one_line_move_the_time(watch):
+    for at in (0, 600, 1200):
+        watch.drop(f"{at}.log", [hit(at)]).catch_up()
+    assert watch.watermark == 540
+
+
+def test_a_backlog_is_read_in_the_order_of_time(watch):
+    watch.drop("access.log", hits(*range(2000, 3000)))
+    watch.drop("access.log.1", hits(*range(1000, 2000)))
+    watch.drop("access.log.2.gz", gzip.compress(as_bytes(hits(*range(1000)))))
+    watch.drop("other-host.log", hits(*range(1, 3000, 3))).drop("notes.txt", ["no log"])
+    watch.catch_up()
+    assert watch.seconds == sorted([*range(3000), *range(1, 3000, 3)])
+    assert (watch.totals.lines, watch.watermark) == (4000, 2939)
+
+
+@pytest.mark.parametrize("count", [3, 400])
+def test_a_file_is_read_once_as_it_grows_and_is_rotated(watch, count):
+    log, first = watch.logs / "access.log", watch.logs / "access.log.1"
+    watch.drop(log.name, hits(*range(count))).catch_up()
+    watch.drop(log.name, hits(count), "ab")
+    log.rename(first)
+    watch.drop(log.name, hits(count + 1)).catch_up()
+    packed = gzip.compress(first.read_bytes())
+    watch.drop("access.log.2.gz", packed[: len(packed) // 2]).catch_up()
+    watch.drop("access.log.2.gz", packed).catch_up()
+    # Rotation by copy and truncation. The new file has the old one's size.
+    first.write_bytes(log.read_bytes())
+    watch.drop(log.name, hits(count + 2))
+    os.utime(log, (1, 1))
+    watch.catch_up()
+    assert watch.seconds == list(range(count + 3))
+    assert (watch.totals.lines, watch.totals.damaged) == (count + 3, {})
+
+
+def test_busy_files_take_turns(watch, monkeypatch):
+    monkeypatch.setattr(follower, "_ROUND_SECONDS", 0)
+    for at in range(0, 200, 10):
+        for name in "abc":
+            watch.drop(f"{name}.log", [hit(at, f"/{name}")], "ab")
+        watch.round()
+    assert watch.watermark > 60
+
+
+def test_a_relative_name_holds_in_another_directory(tmp_path, monkeypatch):
+    (tmp_path / "a[1]" / "logs").mkdir(parents=True)
+    (log := tmp_path / "a[1]" / "logs" / "a.log").write_text("x")
+    monkeypatch.chdir(tmp_path / "a[1]")
+    watched = Watched(["logs", "logs/*.log"], lambda _: LocalStorage(), [], "/out")
+    monkeypatch.chdir(tmp_path)
+    assert list(watched.files()) == [("logs/a.log", str(log), 1)] * 2
+
+
+def test_files_with_the_same_first_line_are_both_read(watch):
+    watch.drop("a.log", hits(0, 1)).drop("b.log", hits(0, 2)).catch_up()
+    assert watch.seconds == [0, 0, 1, 2]
+
+
+def test_a_last_line_waits_for_its_end_and_holds_the_time(watch, settle):
+    data = as_bytes(hits(0, 1, 2, 3))
+    watch.drop("a.log", data[:-200]).drop("b.log", hits(600, 601)).catch_up()
+    assert (watch.seconds, watch.watermark) == ([0, 1, 600, 601], -59)
+    watch.drop("a.log", data[-200:-1], "ab").catch_up()
+    settle()
+    watch.catch_up()
+    assert (watch.seconds, watch.totals.lines, watch.watermark) == ([0, 1, 2, 3, 600, 601], 6, 541)
+
+
+@pytest.mark.parametrize("kept", [5, 1500])
+def test_an_archive_that_stays_cut_is_damaged(watch, settle, kept):
+    watch.drop("a.gz", gzip.compress(as_bytes(hits(*range(900))))[:kept]).catch_up()
+    assert not watch.totals.damaged
+    settle()
+    watch.catch_up().drop("b.log", hits(900, 901)).catch_up()
+    assert list(watch.totals.damaged) == [str(watch.logs / "a.gz")]
+    assert watch.seconds == [*range(len(watch.seconds) - 2), 900, 901]
+
+
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n", b"\r"])
+def test_blocks_keep_stack_traces_whole(watch, line_end):
+    event = "2024-03-05 10:00:{:02}.000 [main] ERROR app.Shop - failed"
+    trace = ["java.lang.Error: no", *["\tat app.Shop.buy(Shop.java:1)"] * 30]
+    lines = list(itertools.chain(*([event.format(n // 2), *trace] for n in range(100))))
+    watch.drop("a.log", as_bytes(lines).replace(b"\n", line_end)).catch_up()
+    assert len(watch.blocks) > 2
+    assert watch.records("events")["message"].equals(parse(lines).records["events"]["message"])
+    old = [event.format(0).replace("10:00", "09:00"), *trace]
+    assert watch.drop("b.log", old).catch_up().late["line"].to_list() == ["\n".join(old)]
+
+
+def test_a_header_rules_the_later_blocks_of_its_file(watch):
+    line = "2024-03-05 10:00:00 192.0.2.1 /{} 200".format
+    header = "#Fields: date time c-ip cs-uri-stem sc-status"
+    watch.drop("a.log", [header, *map(line, range(2000))]).catch_up()
+    checkpoint = watch.progress
+    watch.drop("a.log", [line("last")], "ab").catch_up()
+    assert watch.records()["path"].to_list() == [*(f"/{n}" for n in range(2000)), "/last"]
+    watch.restart(checkpoint)
+    assert watch.catch_up().records()["path"].to_list() == ["/last"]
+
+
+def test_a_line_past_the_limit_is_one_reject(watch):
+    watch.drop("a.log", [hit(0), "x" * 3_000_000, hit(1)]).catch_up()
+    assert (watch.seconds, watch.totals.rejected) == ([0, 1], 1)
+
+
+def test_after_a_failure_the_same_blocks_come_again(watch):
+    checkpoint = watch.drop("a.log", hits(*range(200))).catch_up().progress
+    watch.restart(checkpoint)
+    watch.drop("a.log", hits(*range(200, 600)), "ab").catch_up()
+    watch.drop("b.log", hits(300, 590)).catch_up()
+    before, reached = watch.blocks, watch.progress
+    # A reader with no journal would now merge the files, and find no late line.
+    (watch.logs / "a.log").rename(watch.logs / "a.log.1")
+    watch.drop("a.log.1", hits(600), "ab").restart(checkpoint)
+    watch.catch_up()
+    assert watch.late["line"].to_list() == [hit(300)]
+    for first, again in zip(before, watch.blocks[:-1], strict=True):
+        assert again.totals == first.totals
+        assert again.records["hits"].equals(first.records["hits"])
+    assert watch.seconds == sorted([*range(200, 601), 590])
+    assert watch.watermark == reached.watermark / 1e6 - T0.timestamp() + 1
+
+
+def test_only_an_idle_timeout_lets_the_wall_clock_close_windows(tmp_path):
+    def after_an_hour(watch):
+        progress = watch.drop("a.log", hits(0, 1)).catch_up().progress
+        heard_at = progress.heard_at - 3600 * 10**6
+        watch.progress = Progress(**vars(progress) | {"heard_at": heard_at})
+        return watch.catch_up().watermark
+
+    for name in "ab":
+        (tmp_path / name).mkdir()
+    assert after_an_hour(Watch(tmp_path / "a")) == -59
+    assert after_an_hour(Watch(tmp_path / "b", idle_timeout=MINUTE)) >= 3541
+
+
+def test_files_that_are_long_gone_are_forgotten(watch, monkeypatch):
+    watch.drop("a.log", hits(0)).drop("b.log", hits(1)).catch_up()
+    (watch.logs / "a.log").unlink()
+    assert len(watch.catch_up().progress.cursors) == 2
+    monkeypatch.setattr(folder, "_FORGOTTEN_SECONDS", 0)
+    assert len(watch.catch_up().progress.cursors) == 1

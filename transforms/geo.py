@@ -1,0 +1,161 @@
+"""Where visitors are."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import apache_beam as beam
+import polars as pl
+from apache_beam.pvalue import PCollection
+from apache_beam.transforms.window import GlobalWindows
+
+from beamlogs.analysis.geo import VISIT_KEYS, VISITS, CountRules, count_visits, merge_visits
+from beamlogs.columns.geo.addresses import AddressScale
+from beamlogs.columns.geo.database import Database, TreeDatabase, find_database
+from beamlogs.columns.geo.subjects import NETWORKS, PLACES
+from beamlogs.columns.ranges import RangeRules
+from beamlogs.columns.visitors import Visitor
+from beamlogs.model.errors import UsageError
+from beamlogs.model.values import to_names
+
+from .logs import records_of
+from .range_join import JoinByShuffle, JoinBySideInput, index_ranges, to_join
+from .read import Paths
+from .shuffle import Regroup, bucket_count
+from .storage import storage_for
+from .typed import Transform, table_of, typed
+
+# In a bucket, a byte of a database weighs about as much as this many bytes of logs.
+_LOG_BYTES_PER_DATABASE_BYTE = 8
+
+
+class GeoLookup(Transform):
+    """Batches with an `ip` column in and out, with the place and the network of each address.
+
+    `geo_db` adds `country_code`, `region`, `city`, `latitude` and `longitude`; `asn_db` adds `asn`
+    and `as_owner`. They are null for an address that is not found. A column that has one of these
+    names already becomes `logged_NAME`. The databases are checked when the transform is made.
+
+    `side_input` gives them to every worker, and keeps windows. `shuffle` brings addresses and
+    ranges together by IPv4 blocks of `block_bits`, and its output is in the global window.
+    """
+
+    def __init__(
+        self,
+        geo_db: Paths | None = None,
+        *,
+        asn_db: Paths | None = None,
+        join: str = "side_input",
+        block_bits: int = 16,
+    ) -> None:
+        super().__init__()
+        if not (geo_db or asn_db):
+            raise UsageError("give a database: --geo_db for places, or --asn_db for networks")
+        if not 1 <= block_bits <= 32:
+            raise UsageError(f"a block is a prefix of 1 to 32 bits, not {block_bits}")
+        self._join, self._block_bits = to_join(join), block_bits
+        self._databases = [
+            find_database(to_names(paths), subject, storage_for)
+            for paths, subject in ((geo_db, PLACES), (asn_db, NETWORKS))
+            if paths
+        ]
+
+    @property
+    def columns(self) -> set[str]:
+        """The columns of hits that it reads."""
+        return {"ip"}
+
+    def expand(self, given: Any) -> PCollection:
+        rows = records_of(given, "hits")
+        table = table_of(rows, "GeoLookup", columns=self.columns)
+        added = {name for database in self._databases for name in database.subject.schema}
+        if renamed := {name: f"logged_{name}" for name in added & set(table.schema)}:
+            table = replace(table, schema={renamed.get(k, k): v for k, v in table.schema.items()})
+            rows = typed(rows | "KeepLogged" >> beam.Map(_rename, renamed), table)
+        for database in self._databases:
+            rows |= database.subject.table >> self._join_with(database, rows)
+        return rows
+
+    def _join_with(self, database: Database, rows: PCollection) -> Transform:
+        scale = AddressScale(self._block_bits, isinstance(database, TreeDatabase))
+        rules = RangeRules("ip", database.subject.schema, scale)
+        name = database.subject.table
+
+        def read(parts: Callable[[Any, Any], Iterator[Any]]) -> Any:
+            if not rows.is_bounded:
+                return _ReadByWorker(parts, database)
+            once = rows.pipeline | f"Once {name}" >> beam.Impulse()
+            return once | f"Read {name}" >> beam.FlatMap(parts, database)
+
+        if isinstance(database, TreeDatabase) and self._join == "side_input":
+            return JoinBySideInput(rules, read(_read_chunks), database.index)
+        ranges = read(_read_ranges)
+        if self._join == "shuffle":
+            return JoinByShuffle(rules, ranges, database.size * _LOG_BYTES_PER_DATABASE_BYTE)
+        return JoinBySideInput(rules, ranges, partial(index_ranges, rules))
+
+
+@dataclass(frozen=True)
+class _ReadByWorker:
+    """A database for a stream, in which Flink cannot decode a Python side input."""
+
+    parts: Callable[[Any, Any], Iterator[Any]]
+    database: Database
+
+    def __iter__(self) -> Iterator[Any]:
+        return self.parts(None, self.database)
+
+
+def _rename(batch: pl.DataFrame, names: dict[str, str]) -> pl.DataFrame:
+    return batch.rename(names)
+
+
+def _read_chunks(_: Any, database: TreeDatabase) -> Iterator[tuple[int, bytes]]:
+    yield from database.chunks()
+
+
+def _read_ranges(_: Any, database: Database) -> Iterator[pl.DataFrame]:
+    yield from (ranges for ranges in database.ranges() if ranges.height)
+
+
+class CountPlaces(Transform):
+    """Bounded batches of hits in; out, a dict of tables with hits and distinct visitors.
+
+    It has `geo` if the lookup has a `geo_db`, and `networks` if it has an `asn_db`. In each, one
+    row of nulls holds what was not found. Both are in the global window.
+    """
+
+    def __init__(self, lookup: GeoLookup, *, visitor: str = "ip_ua") -> None:
+        super().__init__()
+        self._lookup, self._visitor = lookup, Visitor(visitor)
+
+    @property
+    def columns(self) -> set[str]:
+        """The columns of hits that it reads."""
+        return {*self._lookup.columns, *self._visitor.columns}
+
+    def expand(self, given: Any) -> dict[str, PCollection]:
+        hits = records_of(given, "hits")
+        source = table_of(hits, "CountPlaces", "hits", self.columns)
+        buckets = bucket_count(source)
+        # Visits are far fewer than hits, so they are what is looked up.
+        visits = (
+            hits
+            | "Visits" >> beam.Map(count_visits, self._visitor)
+            | beam.WindowInto(GlobalWindows())
+            | Regroup(VISIT_KEYS, buckets, merge_visits)
+        )
+        found = typed(visits, replace(VISITS, input_bytes=source.input_bytes)) | self._lookup
+        tables = {}
+        for database in self._lookup._databases:
+            rules, name = CountRules(database.subject), database.subject.table
+            visitors = found
+            if "client" not in self._visitor.columns:
+                # Such a visitor may come from many addresses.
+                merge = Regroup([*rules.keys, *Visitor.KEYS], buckets, rules.merge_visitors)
+                visitors |= f"Visitors {name}" >> merge
+            counts = visitors | f"Count {name}" >> beam.Map(rules.count)
+            counts |= f"Sum {name}" >> Regroup([], 1, rules.merge)
+            tables[name] = typed(counts, rules.table)
+        return tables

@@ -1,0 +1,52 @@
+"""Which records count."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import apache_beam as beam
+import polars as pl
+from apache_beam.pvalue import TaggedOutput
+
+from beamlogs.columns.selection import select, selection_columns
+from beamlogs.model.options import Selection
+from beamlogs.model.totals import Totals
+
+from .logs import Logs, as_logs, join_totals
+from .typed import Transform, table_of, typed
+
+
+class SelectRecords(Transform):
+    """`Logs` in and out, less the records that do not count, which the tallies gain as filtered.
+
+    Times apply to hits and events; `requests` and `bots`, to hits. Keeps windows.
+    """
+
+    def __init__(self, selection: Selection) -> None:
+        super().__init__()
+        self._selection = selection
+        # Requests that count although they are no page views.
+        self._also: pl.Expr | None = None
+
+    def expand(self, given: Logs) -> Logs:
+        logs = as_logs(given, "SelectRecords")
+        kept, tallies = {}, [logs.tallies]
+        for name in ("hits", "events"):
+            batches = getattr(logs, name)
+            if table_of(batches, "SelectRecords").schema:
+                needed = selection_columns(self._selection, name)
+                table = table_of(batches, "SelectRecords", name, needed)
+                step = beam.FlatMap(_select, self._selection, name, self._also)
+                outputs = batches | name >> step.with_outputs("tallies", main="kept")
+                kept[name] = typed(outputs.kept, table)
+                tallies.append(outputs.tallies)
+        return logs._replace(**kept, tallies=join_totals(*tallies))
+
+
+def _select(
+    batch: pl.DataFrame, selection: Selection, table: str, also: pl.Expr | None
+) -> Iterator[Any]:
+    kept, filtered = select(batch, selection, table, also)
+    if kept.height:
+        yield kept
+    if filtered:
+        yield TaggedOutput("tallies", Totals(filtered=filtered))

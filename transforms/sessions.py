@@ -1,0 +1,133 @@
+"""Visitor sessions, by either of two methods."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import timedelta
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import apache_beam as beam
+import polars as pl
+from apache_beam.pvalue import PCollection
+from apache_beam.transforms.window import FixedWindows, GlobalWindows, Sessions, TimestampedValue
+from apache_beam.utils.timestamp import Duration, Timestamp
+
+from beamlogs.analysis.sessions import SessionRules
+from beamlogs.columns.visitors import Visitor
+from beamlogs.model.errors import UsageError
+from beamlogs.model.tables import Schema
+from beamlogs.model.totals import Totals
+from beamlogs.model.values import to_gap
+from beamlogs.streaming.windows import PLAIN_WINDOW
+
+from .gather import Gather, ListBuffer
+from .logs import as_totals, records_of
+from .shuffle import Regroup, bucket_count
+from .streaming.windows import lag_of
+from .typed import Transform, table_of, typed
+
+_STEPS_PER_BATCH = 100_000
+_MILLISECOND = timedelta(milliseconds=1)
+
+
+class Sessionize(Transform):
+    """Batches of hits in; batches of `sessions` out, in the global window.
+
+    It takes every hit that names a visitor: `SelectRecords` chooses page views and people first.
+    `sort` shuffles whole batches, and is the default for bounded input. `windows` sends each hit
+    through Beam's session windows. `lists` adds list columns beside `paths`, such as
+    `{"statuses": "status"}`. On a stream, a session comes out when its gap has passed, in the
+    fixed window of that minute.
+    """
+
+    def __init__(
+        self,
+        gap: str | timedelta | None = "30m",
+        *,
+        visitor: str = "ip_ua",
+        method: str | None = None,
+        lists: Mapping[str, str] | None = None,
+    ) -> None:
+        super().__init__()
+        if method not in (None, "sort", "windows"):
+            raise UsageError(f"the session method must be sort or windows, not '{method}'")
+        self._rules = SessionRules(Visitor(visitor), to_gap(gap), dict(lists or {}))
+        self._method = method
+
+    @property
+    def columns(self) -> set[str]:
+        """The columns of hits that it reads."""
+        return self._rules.columns
+
+    def expand(self, given: Any) -> PCollection:
+        hits, rules = records_of(given, "hits"), self._rules
+        source = table_of(hits, "Sessionize", "hits", self.columns)
+        if not hits.is_bounded and (self._method == "sort" or rules.gap is None):
+            raise UsageError("on a stream, Sessionize needs a gap and the method `windows`")
+        steps = hits | "Steps" >> beam.Map(rules.steps)
+        if (self._method or ("sort" if hits.is_bounded else "windows")) == "sort":
+            steps |= "IntoGlobalWindow" >> beam.WindowInto(GlobalWindows())
+            together = steps | Regroup(Visitor.KEYS, bucket_count(source))
+        else:
+            together = steps | _SessionWindows(rules.gap, rules.steps(source.empty()).schema)
+        return typed(together | "Build" >> beam.Map(rules.build), rules.table(source))
+
+
+class CountNameless(Transform):
+    """Batches of hits in; out, tallies of those that name no visitor, and so join no session."""
+
+    def __init__(self, visitor: str) -> None:
+        super().__init__()
+        self._visitor = Visitor(visitor)
+
+    def expand(self, hits: PCollection) -> PCollection:
+        return as_totals(hits | beam.FlatMap(_count_nameless, self._visitor))
+
+
+def _count_nameless(hits: pl.DataFrame, visitor: Visitor) -> Iterator[Totals]:
+    if nameless := hits.select(visitor.keys()["who"].null_count()).item():
+        yield Totals(filtered=Counter(visitor=nameless))
+
+
+class _SessionWindows(Transform):
+    """Batches of steps in; out, batches that hold whole sessions."""
+
+    def __init__(self, gap: timedelta | None, schema: Schema) -> None:
+        super().__init__()
+        self._gap, self._schema = gap, dict(schema)
+
+    def expand(self, steps: PCollection) -> PCollection:
+        windows = GlobalWindows()
+        # A stream's sessions are gathered by the minute in which they close.
+        after = windows if steps.is_bounded else FixedWindows(PLAIN_WINDOW.total_seconds())
+        if self._gap is not None:
+            # Runners keep milliseconds only. So these windows join a little too much, and
+            # `SessionRules.build` makes the exact cut.
+            windows = Sessions(Duration(micros=(self._gap // _MILLISECOND + 1) * 1000))
+        return (
+            steps
+            | beam.FlatMap(_single_steps, lag_of(steps)).with_output_types(tuple[str, Any])
+            | beam.WindowInto(windows)
+            | beam.GroupByKey()
+            | beam.Map(_steps_of)
+            | "Rewindow" >> beam.WindowInto(after)
+            | beam.ParDo(Gather(partial(ListBuffer, _STEPS_PER_BATCH, len)))
+            | beam.Map(_as_batch, self._schema)
+        )
+
+
+def _single_steps(steps: pl.DataFrame, lag: int) -> Iterator[Any]:
+    plain = steps.with_columns(pl.col(pl.Datetime).to_physical())
+    keys = plain.select(visitor=Visitor.name(), stamp=pl.col("time") // 1000 * 1000 + lag)
+    for (visitor, stamp), step in zip(keys.iter_rows(), plain.iter_rows(), strict=True):
+        yield TimestampedValue((visitor, step), Timestamp(micros=stamp))
+
+
+def _steps_of(session: tuple[str, Iterable[Any]]) -> list[Any]:
+    return list(session[1])
+
+
+def _as_batch(sessions: list[Any], schema: Schema) -> pl.DataFrame:
+    plain = {name: pl.Int64 if dtype == pl.Datetime else dtype for name, dtype in schema.items()}
+    return pl.DataFrame(list(chain(*sessions)), plain, orient="row").cast(dict(schema))  # type: ignore[arg-type]

@@ -1,0 +1,107 @@
+"""Shuffle batches by key. Whole tables travel, one per bucket: single rows would be too slow."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+import apache_beam as beam
+import polars as pl
+from apache_beam.pvalue import PCollection
+from apache_beam.transforms.window import FixedWindows, GlobalWindows, TimestampedValue
+from apache_beam.utils.timestamp import Duration, Timestamp
+
+from beamlogs.model.batches import BatchBuffer, Merge, bucket_of, split
+from beamlogs.model.tables import Table
+
+from .gather import Gather
+from .typed import Transform
+
+# The logs behind one bucket. Its rows take a small part of that in a worker's memory.
+_INPUT_PER_BUCKET = 96 << 20
+# Enough to spread a small input over a few slots. With no size known, enough for a large one.
+_FEWEST_BUCKETS, _UNSIZED_BUCKETS, _MOST_BUCKETS = 4, 32, 16_384
+# Gathered before a split, so that each bucket's share is worth an element.
+_GATHERED_BYTES = 48 << 20
+# Counts by interval are narrow rows, and merging those takes several times their size.
+_GATHERED_INTERVAL_BYTES = 12 << 20
+# In a bounded run a window holds many intervals, or short ones would be millions of elements.
+_INTERVALS_PER_WINDOW, _SHORTEST_WINDOW = 24, timedelta(days=1)
+_MICROSECOND = timedelta(microseconds=1)
+
+KeyedBatch = tuple[int, pl.DataFrame]
+
+
+def bucket_count(table: Table) -> int:
+    if table.input_bytes is None:
+        return _UNSIZED_BUCKETS
+    return min(max(table.input_bytes // _INPUT_PER_BUCKET, _FEWEST_BUCKETS), _MOST_BUCKETS)
+
+
+class IntoBuckets(Transform):
+    """Batches in; (bucket, batch) out, with equal values of `by` in one bucket. Keeps windows.
+
+    `merge` shrinks rows before they travel. It must give the same end result if applied again.
+    """
+
+    def __init__(self, by: Sequence[str], buckets: int, merge: Merge | None = None) -> None:
+        super().__init__()
+        self._by, self._buckets, self._merge = list(by), buckets, merge
+
+    def expand(self, batches: PCollection) -> PCollection:
+        # A stream's windows are many and small.
+        buckets = self._buckets if batches.is_bounded else 1
+        return _gather(batches, self._merge) | beam.FlatMap(_by_bucket, self._by, buckets)
+
+
+class Regroup(Transform):
+    """Batches in; out, per window, one batch for each bucket of `by`, after `merge`, if any."""
+
+    def __init__(self, by: Sequence[str], buckets: int, merge: Merge | None = None) -> None:
+        super().__init__()
+        self._into_buckets, self._merge = IntoBuckets(by, buckets, merge), merge
+
+    def expand(self, batches: PCollection) -> PCollection:
+        return batches | self._into_buckets | beam.GroupByKey() | beam.Map(_unite, self._merge)
+
+
+class RegroupByInterval(Transform):
+    """Like `Regroup`, through the fixed window of each row's `start`. Out in the global window."""
+
+    def __init__(self, interval: timedelta, by: Sequence[str], buckets: int, merge: Merge) -> None:
+        super().__init__()
+        self._interval, self._by, self._buckets, self._merge = interval, list(by), buckets, merge
+
+    def expand(self, batches: PCollection) -> PCollection:
+        size = max(self._interval * _INTERVALS_PER_WINDOW, _SHORTEST_WINDOW) // _MICROSECOND
+        keyed = _gather(batches, self._merge, _GATHERED_INTERVAL_BYTES) | beam.FlatMap(
+            _by_window, size, self._by, self._buckets
+        ).with_output_types(KeyedBatch)
+        return (
+            keyed
+            | beam.WindowInto(FixedWindows(Duration(micros=size)))
+            | beam.GroupByKey()
+            | beam.Map(_unite, self._merge)
+            | "IntoGlobalWindow" >> beam.WindowInto(GlobalWindows())
+        )
+
+
+def _gather(batches: PCollection, merge: Merge | None, size: int = _GATHERED_BYTES) -> PCollection:
+    gather = Gather(partial(BatchBuffer, size, merge))
+    return batches | beam.ParDo(gather).with_output_types(pl.DataFrame)
+
+
+def _by_bucket(batch: pl.DataFrame, by: list[str], buckets: int) -> Iterator[KeyedBatch]:
+    for (bucket,), rows in split(batch, bucket_of(by, buckets)):
+        yield bucket, rows
+
+
+def _by_window(batch: pl.DataFrame, size: int, by: list[str], buckets: int) -> Iterator[Any]:
+    window = pl.col("start").to_physical() // size * size
+    for (start, bucket), rows in split(batch, window, bucket_of(by, buckets)):
+        yield TimestampedValue((bucket, rows), Timestamp(micros=start))
+
+
+def _unite(group: tuple[int, Iterable[pl.DataFrame]], merge: Merge | None) -> pl.DataFrame:
+    whole = pl.concat(list(group[1]))
+    return merge(whole) if merge else whole

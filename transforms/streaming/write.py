@@ -1,0 +1,153 @@
+"""The way out of a stream: a part for each closed window, and a running `summary.json`."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+import apache_beam as beam
+import polars as pl
+from apache_beam.pvalue import PCollection
+from apache_beam.transforms import userstate
+from apache_beam.transforms.timeutil import TimeDomain
+from apache_beam.transforms.window import GlobalWindows
+from apache_beam.utils.timestamp import Timestamp
+
+from beamlogs.io.folder import OutputFolder
+from beamlogs.model.budget import Budget
+from beamlogs.model.errors import UsageError
+from beamlogs.model.tables import REJECTS, Table
+from beamlogs.streaming.late import LATE, split_late
+from beamlogs.streaming.ledger import Ledger, Written
+from beamlogs.streaming.output import digest, write_part, write_summary
+from beamlogs.streaming.windows import PLAIN_WINDOW, micros, stamp
+
+from ..logs import Logs
+from ..typed import Transform, table_of
+from .windows import MILLISECOND, IntoIntervals, key_by_window, lag_of
+
+
+class WriteStream(Transform):
+    """A dict of unbounded tables in; out, the summary, whenever more windows are complete.
+
+    A table that has no windows yet is cut into minutes. The budget holds for each `window`.
+    """
+
+    def __init__(
+        self,
+        folder: OutputFolder,
+        format: str,
+        logs: Logs | None,
+        budget: Budget,
+        window: timedelta,
+    ) -> None:
+        super().__init__()
+        self._folder, self._format, self._logs = folder, format, logs
+        self._budget, self._window = budget, window
+
+    def expand(self, given: Mapping[str, PCollection]) -> PCollection:
+        lag = max(map(lag_of, given.values()))
+        names, notes = list(given), {}
+        for name, batches in given.items():
+            table = replace(table_of(batches, "WriteTables"), name=name)
+            if batches.windowing.is_default():
+                if table.time_column != "time":
+                    raise UsageError(f"on a stream, {name} needs windows or a `time` column")
+                batches |= f"Window {name}" >> IntoIntervals(PLAIN_WINDOW)
+            keyed = beam.Map(key_by_window).with_output_types(tuple[int, pl.DataFrame])
+            write = beam.Map(_write_window, self._folder, table, self._format, lag)
+            batches |= f"Key {name}" >> keyed
+            notes[name] = batches | f"Group {name}" >> beam.GroupByKey() | f"Write {name}" >> write
+        if self._logs:
+            names += [REJECTS.name, LATE.name]
+            # They do not wait for a window: with only bad or late lines, none would ever close.
+            write = beam.FlatMap(_write_rejects, self._folder, self._format, lag)
+            notes["rejects"] = self._logs.rejects | "Write rejects" >> write
+            notes["tallies"] = self._logs.tallies
+        account = _Account(self._folder, names, self._budget, self._window, lag)
+        together = [_as_notes(each, name) for name, each in notes.items()] | beam.Flatten()
+        together.element_type = _NOTE
+        return together | "Account" >> beam.ParDo(account)
+
+
+_NOTE = beam.typehints.Tuple[int, Any]
+
+
+def _as_notes(notes: PCollection, name: str) -> PCollection:
+    notes |= f"Unwindow {name}" >> beam.WindowInto(GlobalWindows())
+    return notes | f"Note {name}" >> beam.Map(_under_one_key).with_output_types(_NOTE)
+
+
+def _under_one_key(note: Any) -> Any:
+    return 0, note
+
+
+def _write_window(group: Any, folder: OutputFolder, table: Table, format: str, lag: int) -> Written:
+    end, batches = group
+    whole = pl.concat(list(batches))
+    if whole.height:
+        write_part(folder, table, whole, stamp(end - lag), format)
+    return Written(table.name, whole.height, end - lag)
+
+
+def _write_rejects(
+    rejects: pl.DataFrame,
+    folder: OutputFolder,
+    format: str,
+    lag: int,
+    timestamp: Any = beam.DoFn.TimestampParam,
+) -> Iterator[Written]:
+    for table, rows in zip((REJECTS, LATE), split_late(rejects), strict=True):
+        if rows.height:
+            time = stamp(max(timestamp.micros - lag, 0))
+            write_part(folder, table, rows, f"{time}-{digest(rows)}", format)
+            yield Written(table.name, rows.height)
+
+
+_LEDGER = userstate.ReadModifyWriteStateSpec("ledger", beam.coders.PickleCoder())
+_COMPLETE = userstate.TimerSpec("complete", TimeDomain.WATERMARK)
+_STATE, _TIMER = beam.DoFn.StateParam(_LEDGER), beam.DoFn.TimerParam(_COMPLETE)
+
+
+class _Account(beam.DoFn):
+    """The totals are checkpointed state, so lines that are read again count once."""
+
+    def __init__(
+        self, folder: OutputFolder, tables: list[str], budget: Budget, window: timedelta, lag: int
+    ) -> None:
+        self._folder, self._tables, self._budget = folder, tables, budget
+        self._window, self._lag = window, lag
+
+    def start_bundle(self) -> None:
+        self._changed: Ledger | None = None
+
+    def process(
+        self,
+        keyed: Any,
+        timestamp: Any = beam.DoFn.TimestampParam,
+        state: Any = _STATE,
+        timer: Any = _TIMER,
+    ) -> None:
+        note, ledger = keyed[1], state.read() or Ledger()
+        if isinstance(note, Written):
+            ledger.rows[note.table] += note.rows
+            if note.closed > ledger.closing:
+                ledger.closing = note.closed
+                # Once the watermark is past the window here, its other parts have been written.
+                timer.set(Timestamp(micros=note.closed + self._lag - MILLISECOND))
+        else:
+            window = (timestamp.micros - self._lag) // micros(self._window)
+            ledger.charge(note, window, self._budget)
+        state.write(ledger)
+        self._changed = ledger
+
+    @userstate.on_timer(_COMPLETE)
+    def _complete(self, time: Any = beam.DoFn.TimestampParam, state: Any = _STATE) -> Iterator[Any]:
+        ledger = self._changed = state.read()
+        ledger.complete(time.micros + MILLISECOND - self._lag, self._window)
+        state.write(ledger)
+        yield ledger.summary(self._tables)
+
+    def finish_bundle(self) -> None:
+        if self._changed:
+            write_summary(self._folder, self._changed.summary(self._tables))

@@ -1,0 +1,221 @@
+"""The way out: tables as folders of parts, and `summary.json` last of all."""
+
+import os
+import random
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+import apache_beam as beam
+import polars as pl
+from apache_beam.pvalue import AsDict, AsList, AsSingleton, PCollection, TaggedOutput
+from apache_beam.transforms.window import GlobalWindows
+
+from beamlogs.io.folder import OutputFolder, Staged, first_part
+from beamlogs.io.parts import PART_BYTES, stage_parts
+from beamlogs.io.sql import DAY_COLUMN, SQL_FILES, sql_files, sql_warnings
+from beamlogs.model.batches import BatchBuffer
+from beamlogs.model.budget import Budget
+from beamlogs.model.errors import UsageError, unknown_name
+from beamlogs.model.options import OUTPUT_FORMATS
+from beamlogs.model.tables import Table
+from beamlogs.model.totals import Totals, add_up
+from beamlogs.streaming.windows import PLAIN_WINDOW
+
+from .logs import Logs, as_logs
+from .storage import storage_for
+from .streaming.write import WriteStream
+from .typed import Transform, table_of, typed
+
+_NamedBatch = tuple[str, pl.DataFrame]
+
+
+class WriteTables(Transform):
+    """A dict of tables in; out, the summary as one dict, once all is in place.
+
+    Each table becomes the folder `directory/NAME`, in place of the earlier results there. With
+    `logs`, it also writes `rejects`, accounts for the lines, and holds them to `max_bad_records`.
+    Unbounded tables get a part for each window as it closes, a `late` table and a running summary.
+    """
+
+    def __init__(
+        self,
+        directory: str | os.PathLike[str],
+        output_format: str = "csv",
+        *,
+        logs: Logs | None = None,
+        max_bad_records: int | None = None,
+    ) -> None:
+        super().__init__()
+        if output_format not in OUTPUT_FORMATS:
+            raise unknown_name("output format", output_format, OUTPUT_FORMATS)
+        storage = storage_for(os.fspath(directory))
+        self._folder = OutputFolder(storage, storage.resolve(os.fspath(directory)))
+        self._format, self._budget = output_format, Budget(max_bad_records)
+        self._logs = logs and as_logs(logs, "WriteTables")
+        # Collections of (file name, bytes), such as a report, to publish with the tables.
+        self._documents: Sequence[PCollection] = ()
+        # On a stream, the span over which the budget holds.
+        self._budget_window: timedelta | None = None
+        # Whether to publish the statements that declare the tables to SQL engines.
+        self._with_sql = False
+
+    def expand(self, given: Mapping[str, PCollection]) -> PCollection:
+        if not isinstance(given, Mapping) or not given:
+            raise TypeError('WriteTables takes a dict of tables, such as {"hits": logs.hits}.')
+        inputs = {**({"rejects": self._logs.rejects} if self._logs else {}), **given}
+        tables = {
+            name: replace(table_of(batches, "WriteTables"), name=name)
+            for name, batches in inputs.items()
+        }
+        if not all(name.replace("-", "_").isidentifier() for name in tables):
+            raise UsageError(f"table names take letters, digits, _ and - only: {list(tables)}")
+        first_parts = [first_part(name, self._format) for name in tables]
+        if not all(batches.is_bounded for batches in inputs.values()):
+            window = self._budget_window or PLAIN_WINDOW
+            return given | WriteStream(self._folder, self._format, self._logs, self._budget, window)
+        self._folder.check_usable([*first_parts, *(SQL_FILES if self._with_sql else ())])
+
+        pipeline = next(iter(given.values())).pipeline
+        staged = self._stage(inputs, tables) + [
+            _as_staged(documents | f"Document{index}" >> beam.Map(_stage_document, self._folder))
+            for index, documents in enumerate(self._documents)
+        ]
+        once = pipeline | "Once" >> beam.Impulse() | "NoLines" >> beam.Map(lambda _: Totals())
+        tallies = _globally(self._logs.tallies, "tallies") if self._logs else once
+        total = tallies | "AddUp" >> beam.CombineGlobally(add_up)
+        files = staged | "AllFiles" >> beam.Flatten()
+        publish = _Publish(self._folder, tables, self._format, self._budget, self._with_sql)
+        return once | "Publish" >> beam.ParDo(publish, AsList(files), AsSingleton(total))
+
+    def _stage(self, inputs: dict[str, PCollection], tables: dict[str, Table]) -> list[PCollection]:
+        """Full parts are written where they arise. Only the remainders are shuffled."""
+        staged, remainders = [], []
+        for name, table in tables.items():
+            write = beam.ParDo(_StageFullParts(self._folder, table, self._format))
+            outputs = _globally(inputs[name], name) | f"Stage {name}" >> write.with_outputs(
+                "remainders", main="staged"
+            )
+            outputs.remainders.element_type = beam.typehints.Tuple[str, pl.DataFrame]
+            staged.append(_as_staged(outputs.staged))
+            remainders.append(outputs.remainders)
+        left = remainders | "Remainders" >> beam.Flatten()
+        sizes = left | beam.Map(_weigh) | "Sizes" >> beam.CombinePerKey(sum)
+        last = (
+            left
+            | beam.Map(_choose_part, tables, AsDict(sizes))
+            | beam.GroupByKey()
+            | beam.FlatMap(_stage_remainders, self._folder, tables, self._format)
+        )
+        return [*staged, _as_staged(last)]
+
+
+def by_day(batches: PCollection) -> PCollection:
+    """Declare that the table's parts go to a folder for each day."""
+    table = table_of(batches, "WriteTables")
+    if DAY_COLUMN in map(str.lower, table.schema):
+        raise UsageError(
+            f"--partition_by day names its folders {DAY_COLUMN}, and so is a field of the logs. "
+            "Give the field another name."
+        )
+    return typed(batches, replace(table, day_partition=DAY_COLUMN))
+
+
+def _globally(collection: PCollection, name: str) -> PCollection:
+    if collection.windowing.is_default():
+        return collection
+    return collection | f"Unwindow {name}" >> beam.WindowInto(GlobalWindows())
+
+
+def _as_staged(files: PCollection) -> PCollection:
+    files.element_type = Staged
+    return files
+
+
+def _part_bytes(table: Table) -> int:
+    return table.part_bytes or PART_BYTES
+
+
+class _StageFullParts(beam.DoFn):
+    def __init__(self, folder: OutputFolder, table: Table, format: str) -> None:
+        self._folder, self._table, self._format = folder, table, format
+
+    def start_bundle(self) -> None:
+        self._buffer = BatchBuffer(_part_bytes(self._table))
+
+    def process(self, batch: pl.DataFrame) -> Iterator[Any]:
+        if self._table.schema and set(batch.columns) != set(self._table.schema):
+            raise TypeError(f"a step before WriteTables changed the columns of {self._table.name}")
+        if batch.height and self._buffer.add(self._table.conform(batch)) and not self._table.ranked:
+            # One part of many is in no overall order anyway, and sorting text is slow.
+            roughly = replace(self._table, order=self._table.order[:1])
+            yield from stage_parts(self._folder, roughly, self._buffer.take(), self._format)
+
+    def finish_bundle(self) -> Iterator[Any]:
+        if self._buffer:
+            remainder = (self._table.name, self._buffer.take())
+            yield TaggedOutput("remainders", GlobalWindows.windowed_value(remainder))
+
+
+def _weigh(remainder: _NamedBatch) -> tuple[str, int]:
+    return remainder[0], int(remainder[1].estimated_size())
+
+
+def _choose_part(
+    remainder: _NamedBatch, tables: dict[str, Table], sizes: dict[str, int]
+) -> tuple[tuple[str, int], pl.DataFrame]:
+    name, batch = remainder
+    parts = 1 if tables[name].ranked else sizes[name] // _part_bytes(tables[name]) + 1
+    return (name, random.randrange(parts)), batch
+
+
+def _stage_remainders(
+    group: tuple[tuple[str, int], Iterable[pl.DataFrame]],
+    folder: OutputFolder,
+    tables: dict[str, Table],
+    format: str,
+) -> Iterator[Staged]:
+    (name, _), batches = group
+    return stage_parts(folder, tables[name], pl.concat(list(batches)), format)
+
+
+def _stage_document(document: tuple[str, bytes], folder: OutputFolder) -> Staged:
+    name, data = document
+    return folder.stage(data, name)
+
+
+class _Publish(beam.DoFn):
+    """A step of the pipeline, since a template's launcher does not wait for the job to end."""
+
+    def __init__(
+        self,
+        folder: OutputFolder,
+        tables: dict[str, Table],
+        format: str,
+        budget: Budget,
+        with_sql: bool,
+    ) -> None:
+        self._with_sql = with_sql
+        self._folder, self._tables, self._format, self._budget = folder, tables, format, budget
+
+    def process(self, _: Any, staged: list[Staged], totals: Totals) -> Iterator[dict[str, Any]]:
+        self._budget.check_whole(totals)
+        files = list(staged)
+        rows: Counter[str | None] = Counter()
+        for file in files:
+            rows[file.table] += file.rows
+        for name, table in self._tables.items():
+            # An empty table still tells its columns.
+            if not rows[name] and not table.day_partition:
+                files += stage_parts(self._folder, table, table.empty(), self._format)
+        summary = totals.summary({name: rows[name] for name in self._tables})
+        if self._with_sql:
+            # A partitioned table with no rows has no folder.
+            written = [t for t in self._tables.values() if rows[t.name] or not t.day_partition]
+            scripts = sql_files(written, self._folder.root, "cloudfront" in totals.formats)
+            files += (self._folder.stage(text, name) for name, text in scripts.items())
+            summary["warnings"] += sql_warnings(written, self._folder.root)
+        self._folder.publish(files, self._format, summary)
+        yield summary
