@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from beamlogs.columns.masking import mask_batch, renumber_sessions
+from beamlogs.analysis.sessions import renumber_sessions
+from beamlogs.columns.masking import mask_batch
 from tests.support import T0
 
 
