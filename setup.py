@@ -12,6 +12,9 @@ setup(
     install_requires=[
         "aiohttp>=3.10",
         "apache-beam[gcp]>=2.78",
+        # Polars pickles a Python function inside an expression with it.
+        "cloudpickle>=3",
+        "crawler-user-agents>=1.60",
         "crawlerdetect>=0.4",
         # Its reader, maxminddb, opens the .mmdb files.
         "geoip2>=5",
@@ -24,6 +27,7 @@ setup(
         "requests>=2.32",
         "rich>=13",
         "rstr>=3.2",
+        "sqlglot>=30,<31",
         "tzdata",
         "ua-parser[regex]>=1.0",
         "xopen>=2.1",

@@ -82,5 +82,5 @@ def test_the_public_names_are_these():
         *("AnonymizeIps", "CountLevels", "CountPlaces", "FoldRoutes", "FromRows", "Funnel"),
         *("FunnelTables", "GeoLookup", "Histogram", "Logs", "PageEdges", "PageGraph", "ParseLines"),
         *("Process", "Processed", "RangeJoin", "ReadLogs", "Replay", "Replayed", "SelectRecords"),
-        *("Sessionize", "ToRows", "WriteTables"),
+        *("Sessionize", "ToRows", "WriteTables", "AddColumns", "Where"),
     }

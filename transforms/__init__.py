@@ -10,6 +10,7 @@ if __name__ == "transforms":
         sys.modules[_name.removeprefix("beamlogs.")] = sys.modules[_name]
 
 from .anonymize import AnonymizeIps
+from .columns import AddColumns, Where
 from .funnel import Funnel, FunnelTables
 from .geo import CountPlaces, GeoLookup
 from .graph import PageEdges, PageGraph
@@ -27,6 +28,7 @@ from .sessions import Sessionize
 from .write import WriteTables
 
 __all__ = [
+    "AddColumns",
     "AnonymizeIps",
     "CountLevels",
     "CountPlaces",
@@ -49,5 +51,6 @@ __all__ = [
     "SelectRecords",
     "Sessionize",
     "ToRows",
+    "Where",
     "WriteTables",
 ]

@@ -10,6 +10,25 @@ from ..model.errors import UsageError
 from ..model.path_patterns import parameter_regex, path_regex, to_route
 from ..model.values import to_names
 
+_HEX = "[0-9a-fA-F]"
+_UUID = f"{_HEX}{{8}}(?:-{_HEX}{{4}}){{3}}-{_HEX}{{12}}"
+# Each has the text before an id and the text after it as its groups.
+_IDS = (
+    f"(){_UUID}()",
+    # A whole segment, or a file's whole name: a number, a hash, or a long token such as a ULID.
+    rf"(/)(?:[0-9]+|{_HEX}{{8,}}|[0-7][0-9A-Z]{{25}})(/|$|\.[A-Za-z][A-Za-z0-9]*$)",
+    # What a bundler puts into a name, as in app.3f9a2b1c.js.
+    rf"([._-]){_HEX}{{8,}}(/|$|\.[A-Za-z])",
+)
+
+
+def fold_ids(paths: pl.Expr) -> pl.Expr:
+    """With `:id` for each number, UUID and hash."""
+    # Twice, since two ids in a row share the slash between them.
+    for regex in (*_IDS, _IDS[1]):
+        paths = paths.str.replace_all(regex, "${1}:id${2}")
+    return paths
+
 
 @dataclass(frozen=True)
 class Routes:

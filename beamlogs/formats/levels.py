@@ -9,6 +9,7 @@ _SPELLINGS = {
     "ERROR": ("error", "err", "severe"),
     "FATAL": ("fatal", "crit", "critical", "alert", "emerg", "emergency", "panic", "dpanic", "ftl"),
 }
+LEVELS = tuple(_SPELLINGS)
 _WORDS = {word: level for level, words in _SPELLINGS.items() for word in words}
 # The numbers of pino and Bunyan.
 _NUMBERS = {"10": "TRACE", "20": "DEBUG", "30": "INFO", "40": "WARN", "50": "ERROR", "60": "FATAL"}

@@ -5,9 +5,9 @@ import ipaddress
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from zoneinfo import ZoneInfo
 
 from .errors import UsageError
+from .path_patterns import to_route
 from .values import to_bound, to_names, to_zone
 
 ASSET_EXTENSIONS = (
@@ -85,8 +85,7 @@ class Selection:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "timezone", to_zone(self.timezone))
-        extensions = tuple(name.lstrip("*.").lower() for name in to_names(self.asset_extensions))
-        object.__setattr__(self, "asset_extensions", extensions)
+        object.__setattr__(self, "asset_extensions", _to_extensions(self.asset_extensions))
         for name, allowed in (("requests", REQUESTS), ("bots", BOTS)):
             if getattr(self, name) not in allowed:
                 raise UsageError(f"{name} must be one of: {', '.join(allowed)}")
@@ -97,8 +96,27 @@ class Selection:
             raise UsageError(f"--since ({since}) must come before --until ({until})")
 
     def _resolve(self, value: str | dt.date | dt.time | None) -> dt.datetime | dt.time | None:
-        bound = None if value is None else to_bound(value)
-        if isinstance(bound, dt.datetime):
-            zone = bound.tzinfo or ZoneInfo(self.timezone)
-            return bound.replace(tzinfo=zone).astimezone(dt.UTC)
-        return bound
+        bound = None if value is None else to_bound(value, self.timezone)
+        return bound.astimezone(dt.UTC) if isinstance(bound, dt.datetime) else bound
+
+
+@dataclass(frozen=True, kw_only=True)
+class ColumnOptions:
+    """How derived columns are worked out. Each field is the flag of the same name."""
+
+    timezone: str = "UTC"
+    routes: Sequence[str] = ()
+    keep_query: Sequence[str] = ()
+    asset_extensions: Sequence[str] = ASSET_EXTENSIONS
+    site: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "timezone", to_zone(self.timezone))
+        object.__setattr__(self, "routes", tuple(map(to_route, to_names(self.routes))))
+        object.__setattr__(self, "keep_query", to_names(self.keep_query))
+        object.__setattr__(self, "asset_extensions", _to_extensions(self.asset_extensions))
+        object.__setattr__(self, "site", to_names(self.site))
+
+
+def _to_extensions(names: Sequence[str]) -> tuple[str, ...]:
+    return tuple(name.lstrip("*.").lower() for name in to_names(names))

@@ -74,10 +74,16 @@ def _zones() -> dict[str, str]:
     return {zone.lower(): zone for zone in zoneinfo.available_timezones() - _NO_PLACES}
 
 
-def to_bound(value: str | date | time) -> datetime | time:
-    """A date, a date and time, or a time of day."""
-    if isinstance(value, datetime | time):
-        return value
+def to_bound(value: str | date | time, zone: str | None = None) -> datetime | time:
+    """A date, a date and time, or a time of day. With `zone`, a time is in that zone."""
+    bound = value if isinstance(value, datetime | time) else _read_bound(value)
+    if zone is None or isinstance(bound, time):
+        return bound
+    local = zoneinfo.ZoneInfo(zone)
+    return bound.replace(tzinfo=bound.tzinfo or local).astimezone(UTC).astimezone(local)
+
+
+def _read_bound(value: str | date) -> datetime | time:
     text = str(value).strip().strip("[]").upper()
     try:
         if re.fullmatch(_CLOCK, text):

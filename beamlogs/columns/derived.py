@@ -1,0 +1,168 @@
+"""The columns that are worked out from the logged ones, when a question names them."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+from urllib.parse import unquote_plus
+
+import polars as pl
+
+from ..model.batches import mend
+from ..model.options import ColumnOptions
+from ..model.path_patterns import parameter_regex
+from .agents import name_agents
+from .bots import is_bot
+from .channels import CHANNELS, channel_of, host_of
+from .crawlers import CRAWLER_KINDS, crawler_kind
+from .networks import network_of
+from .routes import Routes, fold_ids
+from .selection import is_page_view
+
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+PARAMETER, EXTRA = "param_", "extra."
+
+# From a batch that holds the needed columns. An expression is applied to that batch.
+Compute = Callable[[pl.DataFrame, ColumnOptions], pl.Series | pl.Expr]
+
+
+@dataclass(frozen=True)
+class Derived:
+    name: str
+    dtype: Any
+    needs: tuple[str, ...]
+    meaning: str
+    compute: Compute
+    # Whether it is worth computing once for each distinct value of what it needs.
+    on_distinct: bool = True
+    # All that it can hold, where that is a short list.
+    choices: tuple[str, ...] = ()
+
+    def values(self, batch: pl.DataFrame, options: ColumnOptions) -> pl.Series:
+        given = batch.select(self.needs)
+        rows = given.unique() if self.on_distinct else given
+        column = rows.with_columns(_result=self.compute(rows, options))
+        if self.on_distinct:
+            column = given.join(column, self.needs, "left", nulls_equal=True, maintain_order="left")
+        return column["_result"].cast(self.dtype).alias(self.name)
+
+
+def _status_class(hits: pl.DataFrame, options: ColumnOptions) -> pl.Expr:
+    return (pl.col("status") // 100).cast(pl.String) + "xx"
+
+
+def _route(hits: pl.DataFrame, options: ColumnOptions) -> pl.Series:
+    if not options.routes:
+        hits = hits.with_columns(fold_ids(pl.col("path")))
+    return Routes(options.routes, options.keep_query).fold(hits)["path"]
+
+
+def _is_page(hits: pl.DataFrame, options: ColumnOptions) -> pl.Expr:
+    return is_page_view(options.asset_extensions)
+
+
+def _bot(hits: pl.DataFrame, options: ColumnOptions) -> pl.Series:
+    return is_bot(hits["user_agent"])
+
+
+def _agent_name(column: str, hits: pl.DataFrame, options: ColumnOptions) -> pl.Series:
+    named = name_agents(hits.with_columns(bot=is_bot(hits["user_agent"])).with_row_index())
+    return named.sort("index")[column]
+
+
+def _crawler_kind(hits: pl.DataFrame, options: ColumnOptions) -> pl.Series:
+    return crawler_kind(hits["user_agent"])
+
+
+def _referrer_site(hits: pl.DataFrame, options: ColumnOptions) -> pl.Expr:
+    return host_of(pl.col("referrer"))
+
+
+def _channel(hits: pl.DataFrame, options: ColumnOptions) -> pl.Expr:
+    sites = pl.select(host_of(pl.lit(pl.Series(options.site, dtype=pl.String)))).to_series()
+    return channel_of(sites.to_list())
+
+
+def _network(hits: pl.DataFrame, options: ColumnOptions) -> pl.Series:
+    return network_of(hits["client"])
+
+
+def _calendar(part: str, records: pl.DataFrame, options: ColumnOptions) -> pl.Expr:
+    local = getattr(pl.col("time").dt.convert_time_zone(options.timezone).dt, part)()
+    return local.replace_strict(range(1, 8), WEEKDAYS) if part == "weekday" else local
+
+
+def _parameter(name: str, hits: pl.DataFrame, options: ColumnOptions) -> pl.Series:
+    values = hits["query"].str.extract(parameter_regex(name)).str.replace("^[^=]*=?", "")
+    return mend(values, values.str.contains("[%+]"), unquote_plus)
+
+
+def _extra(key: str, records: pl.DataFrame, options: ColumnOptions) -> pl.Expr:
+    """A key with dots in it is either spelled so, or leads into nested objects."""
+    steps = dict.fromkeys([(key,), tuple(key.split("."))])
+    paths = ["$" + "".join(f"[{json.dumps(k, ensure_ascii=False)}]" for k in s) for s in steps]
+    return pl.coalesce(pl.col("extra").str.json_path_match(path) for path in paths)
+
+
+def _of_agent(name: str, meaning: str, choices: tuple[str, ...] = ()) -> Derived:
+    compute = partial(_agent_name, name)
+    return Derived(name, pl.String, ("user_agent",), meaning, compute, choices=choices)
+
+
+def _of_time(name: str, part: str, dtype: Any, meaning: str, *choices: str) -> Derived:
+    return Derived(name, dtype, ("time",), meaning, partial(_calendar, part), False, choices)
+
+
+def derived_columns(options: ColumnOptions) -> dict[str, Derived]:
+    """All that have a fixed name. `find_derived` knows `param_NAME` and `extra.KEY` too."""
+    routed = ("path", "query") if options.keep_query else ("path",)
+    devices = ("Desktop", "Phone", "Tablet", "Unknown", "No user agent")
+    listed = (
+        Derived("status_class", pl.String, ("status",), "such as 2xx or 5xx", _status_class),
+        Derived("route", pl.String, routed, "the path with its ids folded: /order/:id", _route),
+        Derived(
+            "is_page",
+            pl.Boolean,
+            ("method", "status", "path"),
+            "whether the hit is a page view",
+            _is_page,
+            on_distinct=False,
+        ),
+        Derived("bot", pl.Boolean, ("user_agent",), "whether the agent is a bot's", _bot, False),
+        _of_agent("crawler", "a bot's name, such as Googlebot"),
+        Derived(
+            "crawler_kind",
+            pl.String,
+            ("user_agent",),
+            "what a bot is for, such as search or ai",
+            _crawler_kind,
+            choices=CRAWLER_KINDS,
+        ),
+        _of_agent("browser", "a person's browser, such as Firefox"),
+        _of_agent("system", "a person's operating system, such as Android"),
+        _of_agent("device", "Desktop, Phone or Tablet", devices),
+        Derived("referrer_site", pl.String, ("referrer",), "the referrer's host", _referrer_site),
+        Derived(
+            "channel",
+            pl.String,
+            ("referrer", "query", "host"),
+            "how the visitor came, such as search or direct",
+            _channel,
+            choices=CHANNELS,
+        ),
+        Derived("network", pl.String, ("client",), "the client's /24, or its /48", _network),
+        _of_time("day", "date", pl.Date, "the date, in --timezone"),
+        _of_time("hour", "hour", pl.Int64, "0 to 23, in --timezone"),
+        _of_time("weekday", "weekday", pl.String, "Monday to Sunday, in --timezone", *WEEKDAYS),
+    )
+    return {derived.name: derived for derived in listed}
+
+
+def find_derived(name: str, options: ColumnOptions) -> Derived | None:
+    if name.startswith(PARAMETER) and (parameter := name.removeprefix(PARAMETER)):
+        meaning = "a query parameter, decoded"
+        return Derived(name, pl.String, ("query",), meaning, partial(_parameter, parameter))
+    if name.startswith(EXTRA) and (key := name.removeprefix(EXTRA)):
+        return Derived(name, pl.String, ("extra",), "a key of extra", partial(_extra, key))
+    return derived_columns(options).get(name)

@@ -1,0 +1,1 @@
+"""SQL conditions and expressions, as Polars expressions."""
