@@ -1,21 +1,31 @@
 """The output folder. Parts are staged out of sight, and `summary.json` marks a complete set."""
 
+import contextlib
 import json
 import time
 import uuid
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..model.errors import UsageError, sealed_failure
+from .locks import LEASE_SECONDS, Holder, Locked, holder_of, locked
 from .storage import Storage
+from .swap import REPLACED, Swap
 
 SUMMARY = "summary.json"
 # Hidden from Hive, Spark and shell globs by its dot.
 _PRIVATE = ".beamlogs"
 _MANIFEST = f"{_PRIVATE}/files.json"
 _STAGING = f"{_PRIVATE}/staging"
+STREAM_MANIFEST = f"{_PRIVATE}/stream.json"
+# One is held by the process that waits for a run, if any does. The other guards each swap.
+_RUN_LOCK, _SWAP_LOCK = f"{_PRIVATE}/run.lock", f"{_PRIVATE}/swap.lock"
+# A look at a lock holds it for a moment.
+_GLANCE_SECONDS = 0.3
+# Long enough for the lease of a killed worker to run out.
+_SWAP_PATIENCE = 2 * LEASE_SECONDS
 
 
 @dataclass(frozen=True)
@@ -41,7 +51,12 @@ class OutputFolder:
 
     def files(self) -> list[str]:
         """The names of the files here that beamlogs wrote."""
-        return [name for name in self._manifest().get("files", []) if ".." not in name.split("/")]
+        manifest = self._manifest()
+        swap = self._swap(manifest)
+        return _inside(swap.new if swap and swap.is_made() else manifest.get("files", []))
+
+    def holds_stream(self) -> bool:
+        return self.storage.exists(self.path(STREAM_MANIFEST))
 
     def read(self, name: str) -> bytes:
         with self.storage.open(self.path(name)) as file:
@@ -58,16 +73,50 @@ class OutputFolder:
                 "other files. Remove the folder, or choose another --output."
             ) from None
 
-    def check_usable(self, first_files: Iterable[str]) -> None:
-        """Refuse now a folder that would fail only when the work is done."""
-        probe = self.path(f"{_STAGING}/{self.run}/probe")
-        if clash := self._clash([SUMMARY, *first_files], self.files()):
-            raise UsageError(clash)
+    @contextlib.contextmanager
+    def held(self) -> Iterator[None]:
+        """Refuse every other run while this one is waited for."""
+        with contextlib.ExitStack() as stack:
+            with self._refusing():
+                lock = locked(self.storage, self.path(_RUN_LOCK), self.run, _GLANCE_SECONDS)
+                stack.enter_context(lock)
+            yield
+
+    @contextlib.contextmanager
+    def _refusing(self) -> Iterator[None]:
         try:
-            self.storage.write(probe, b"")
+            yield
+        except Locked as lock:
+            raise UsageError(self._in_use(lock.holder)) from None
         except OSError as error:
             raise UsageError(f"cannot write to {self.root}: {error.strerror or error}") from None
-        self.discard_staged()
+
+    def _in_use(self, holder: Holder) -> str:
+        who = f" (process {holder.process} on {holder.host})" if holder.process else ""
+        return (
+            f"another run{who} is writing to {self.root}. Wait for it to end, or choose another "
+            "--output."
+            + (" If it was killed, the folder is free within a minute." * ("://" in self.root))
+        )
+
+    def _check_free(self) -> None:
+        holder = holder_of(self.storage, self.path(_RUN_LOCK))
+        if holder and holder.run != self.run:
+            raise Locked(holder)
+
+    def _swapping(self) -> contextlib.AbstractContextManager[None]:
+        return locked(self.storage, self.path(_SWAP_LOCK), self.run, _SWAP_PATIENCE)
+
+    def check_usable(self, first_files: Iterable[str]) -> None:
+        """Refuse now a folder that would fail only when the work is done."""
+        with self._refusing():
+            self._check_free()
+            self._recover()
+            if clash := self._clash([SUMMARY, *first_files], self.files()):
+                raise UsageError(clash)
+            probe = self.path(f"{_STAGING}/{self.run}/probe")
+            self.storage.write(probe, b"")
+            self.storage.delete([probe], self.root)
 
     def _clash(self, names: Iterable[str], owned: Sequence[str]) -> str | None:
         new = set(names) - set(owned)
@@ -79,7 +128,8 @@ class OutputFolder:
         return f"{min(taken)} is not from beamlogs. Move it, or choose another --output."
 
     def _is_file(self, path: str) -> bool:
-        return self.storage.exists(path) and next(self.storage.match(path), ("",))[0] == path
+        first = next(self.storage.match(path), None) if self.storage.exists(path) else None
+        return first is not None and first.path == path
 
     def stage(self, data: bytes, target: str, table: str | None = None, rows: int = 0) -> Staged:
         path = self.path(f"{_STAGING}/{self.run}/{uuid.uuid4().hex}")
@@ -87,44 +137,95 @@ class OutputFolder:
         return Staged(path, target, table, rows, time.time_ns())
 
     def publish(self, staged: Sequence[Staged], suffix: str, summary: dict[str, Any]) -> None:
-        """Replace the earlier results. Safe to stop at any point, and to run again."""
-        names = _final_names(staged, suffix)
-        marker = self.path(f"{_STAGING}/{self.run}/cleared")
-        waiting = set(self.storage.walk(self.path(f"{_STAGING}/{self.run}")))
-        if marker not in waiting:
-            if self._manifest().get("run") == self.run and self.storage.exists(self.path(SUMMARY)):
-                return
-            if not waiting.issuperset(names):
-                raise sealed_failure(
-                    f"parts are missing from {self.root}. Every worker must see this folder, "
-                    "and only one run may use it at a time."
-                )
-            self._clear(list(names.values()))
-            self.storage.write(marker, b"")
-        moves = [(path, self.path(name)) for path, name in names.items() if path in waiting]
-        self.storage.move(moves)
-        self._write_manifest([*names.values(), SUMMARY])
-        last = self.stage(json.dumps(summary, indent=2).encode() + b"\n", SUMMARY)
-        self.storage.move([(last.path, self.path(SUMMARY))])
-        self.storage.delete(list(self.storage.walk(self.path(_STAGING))), self.root)
+        """Replace the earlier results, or fail and leave them. Safe to stop, and to run again."""
+        try:
+            self._check_free()
+            with self._swapping():
+                self._settle()
+                if self._manifest().get("run") != self.run:
+                    self._replace(_final_names(staged, suffix), summary)
+                # The results are in place. What cannot be cleared now is left to the next run.
+                with contextlib.suppress(OSError):
+                    self._settle()
+                    self._empty(f"{_STAGING}/{self.run}")
+                    self._empty(_STAGING)
+        except Locked as lock:
+            raise sealed_failure(self._in_use(lock.holder)) from None
+        except OSError as error:
+            raise sealed_failure(
+                f"cannot write to {self.root}: {error.strerror or error}"
+            ) from None
 
-    def _clear(self, names: list[str]) -> None:
+    def _replace(self, names: dict[str, str], summary: dict[str, Any]) -> None:
+        if not set(self.storage.walk(self.path(f"{_STAGING}/{self.run}"))).issuperset(names):
+            raise sealed_failure(
+                f"parts are missing from {self.root}. Every worker must see this folder, "
+                "and only one run may use it at a time."
+            )
         earlier = self.files()
-        if clash := self._clash([*names, SUMMARY], earlier):
+        if clash := self._clash([*names.values(), SUMMARY], earlier):
             raise sealed_failure(clash)
-        if SUMMARY in earlier:
-            self.storage.delete([self.path(SUMMARY)], self.root)
-        # Listed before they exist, so that the next run can clear up after a crash.
-        self._write_manifest([*earlier, *names, SUMMARY])
-        self.storage.delete([self.path(name) for name in earlier], self.root)
+        # All that needs room is written before the first of the old files is touched.
+        last = self.stage(json.dumps(summary, indent=2).encode() + b"\n", SUMMARY)
+        staged = {**names, last.path: SUMMARY}
+        new = {name: path.removeprefix(self.path("")) for path, name in staged.items()}
+        old = [name for name in earlier if self.storage.exists(self.path(name))]
+        self._empty(REPLACED)
+        # Listed before they move, so that the next run can undo it after a crash.
+        self._write_manifest([*old, *new], swap={"run": self.run, "old": old, "new": new})
+        swap = Swap(self.storage, self.path, SUMMARY, old, new)
+        try:
+            swap.make()
+        except BaseException as error:
+            # A store may fail to confirm a move that it has made.
+            if isinstance(error, OSError) and swap.is_made():
+                return
+            self._settle()
+            raise
+
+    def _swap(self, manifest: dict[str, Any]) -> Swap | None:
+        if not (begun := manifest.get("swap")):
+            return None
+        new = {name: at for name, at in begun["new"].items() if _inside([f"{name}/{at}"])}
+        return Swap(self.storage, self.path, SUMMARY, _inside(begun["old"]), new)
+
+    def _settle(self) -> None:
+        """Finish a swap that was made, or undo one that was not."""
+        manifest = self._manifest()
+        if not (swap := self._swap(manifest)):
+            return
+        is_made = swap.is_made()
+        if not is_made:
+            swap.undo()
+        kept = set(swap.new if is_made else swap.old)
+        # These files have moved away. This removes the folders that they have left empty.
+        self.storage.delete([self.path(n) for n in {*swap.old, *swap.new} - kept], self.root)
+        self._write_manifest(kept, run=manifest["swap"]["run"] if is_made else None)
+        self._empty(REPLACED)
+
+    def _recover(self) -> None:
+        if "swap" in self._manifest():
+            with self._swapping():
+                self._settle()
 
     def discard_staged(self) -> None:
-        staged = self.storage.walk(self.path(f"{_STAGING}/{self.run}"))
-        self.storage.delete(list(staged), self.root)
+        """Clear up after a failure, as far as the storage lets it."""
+        with contextlib.suppress(OSError, Locked):
+            self._recover()
+            self._empty(f"{_STAGING}/{self.run}")
 
-    def _write_manifest(self, names: Iterable[str]) -> None:
-        manifest = {"run": self.run, "files": sorted(set(names))}
+    def _empty(self, name: str) -> None:
+        files = list(self.storage.walk(self.path(name)))
+        # Any name in it has the folder removed, though its files have all moved out.
+        self.storage.delete(files or [self.path(f"{name}/0")], self.root)
+
+    def _write_manifest(self, names: Iterable[str], **more: Any) -> None:
+        manifest = {**more, "files": sorted(set(names))}
         self.storage.write(self.path(_MANIFEST), json.dumps(manifest, indent=2).encode())
+
+
+def _inside(names: Iterable[str]) -> list[str]:
+    return [name for name in names if ".." not in name.split("/")]
 
 
 def first_part(table: str, suffix: str) -> str:

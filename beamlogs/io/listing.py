@@ -2,49 +2,124 @@
 
 import fnmatch
 import os
+import re
 from collections.abc import Callable, Sequence
 from functools import cache
 
 from ..model.errors import UsageError
 from .folder import SUMMARY, OutputFolder
+from .found import Found
+from .globs import Glob
 from .storage import LocalStorage, Storage
 from .tasks import Piece
+
+# What AWS puts beside a load balancer's access logs: a test of its permissions, and other logs.
+_BESIDE_ACCESS_LOGS = re.compile(
+    r"ELB\w+LogTestFile$|(conn|health_check)_log[._]\d+_elasticloadbalancing_"
+)
+# A part, and the output folder that it would belong to.
+_PART = re.compile(r"(.*?)/[^/=]+(/[^/=]+=[^/]*)?/part-[^/]+")
+# A rotation takes milliseconds, so it seldom spoils two listings.
+_ATTEMPTS = 5
+
+
+class Listing(list[Piece]):
+    """The files to read. `warnings` tells what was passed by."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.warnings: set[str] = set()
 
 
 def list_files(
     patterns: Sequence[str],
     storage_for: Callable[[str], Storage],
     exclude: Sequence[str] = (),
-) -> list[Piece]:
+) -> Listing:
     """Each file once, by name, however many patterns or links lead to it."""
-    matched: list[tuple[str, str, int]] = []
+    for _ in range(_ATTEMPTS):
+        try:
+            return _list_once(patterns, storage_for, exclude)
+        except FileNotFoundError as error:
+            moved = error.filename
+    raise UsageError(f"files such as {moved} keep moving while they are listed. Try --exclude.")
+
+
+def _list_once(
+    patterns: Sequence[str], storage_for: Callable[[str], Storage], exclude: Sequence[str]
+) -> Listing:
+    files = Listing()
+    matched: list[tuple[Found, str, Storage]] = []
+    kept: set[str] = set()
     for pattern in patterns:
         storage = storage_for(pattern)
         resolve = _resolver(storage)
         try:
-            found = [(name, resolve(name), size) for name, size in storage.match(pattern)]
+            found = {
+                file: resolve(file.path) for file in storage.match(pattern, files.warnings.add)
+            }
+            results = _results(pattern, storage, list(found.values()))
         except OSError as error:
             raise UsageError(f"cannot list '{pattern}': {error}") from None
         if not found:
             raise UsageError(_why_nothing(pattern))
-        matched += found
-    # The output folder may lie inside the input's.
-    results = {
-        folder.path(name)
-        for _, path, _ in matched
-        if path.endswith(f"/{SUMMARY}")
-        for folder in [OutputFolder(storage_for(path), os.path.dirname(path))]
-        for name in folder.files()
-    }
-    files: dict[str, Piece] = {}
-    for name, path, size in sorted(matched):
-        names = (name, os.path.basename(name))
-        if path not in results and not any(fnmatch.filter(names, glob) for glob in exclude):
-            source = name.encode(errors="replace").decode()
-            files.setdefault(path, Piece(path, source, size))
+        logs = {file.path for file, path in found.items() if path not in results}
+        others = set(filter(is_beside_access_logs, logs))
+        # A pattern that finds nothing else is meant for them.
+        if others and others != logs:
+            logs -= others
+            files.warnings.add(
+                f"skipped what is no access log among a load balancer's files: {min(others)}"
+                + (f" and {len(others) - 1:,} more" if len(others) > 1 else "")
+            )
+        kept |= logs
+        matched += [(file, path, storage) for file, path in found.items()]
+    for glob in exclude:
+        if not (excluded := {f.path for f, _, _ in matched if is_excluded(f.path, [glob])}):
+            files.warnings.add(
+                f"--exclude '{glob}' matches no input file. It is compared with each file's name, "
+                "and with its whole path."
+            )
+        kept -= excluded
+    seen: set[str] = set()
+    for file, path, storage in sorted(matched, key=lambda each: each[0]):
+        # Hard links are one file. In a bucket, a version is only a digest of the content.
+        identity = isinstance(storage, LocalStorage) and file.version
+        if file.path in kept and path not in seen and identity not in seen:
+            seen.update((path, identity or path))
+            version = storage.pin(Found(path, file.size, file.version)).version
+            source = file.path.encode(errors="replace").decode()
+            files.append(Piece(path, source, file.size, version=version))
     if not files:
         raise UsageError("every input file is left out by --exclude, or is a result of beamlogs")
-    return list(files.values())
+    return files
+
+
+def is_excluded(path: str, exclude: Sequence[str]) -> bool:
+    return any(fnmatch.filter((path, os.path.basename(path)), glob) for glob in exclude)
+
+
+def is_beside_access_logs(path: str) -> bool:
+    return bool(_BESIDE_ACCESS_LOGS.match(path.rpartition("/")[2]))
+
+
+def _results(pattern: str, storage: Storage, paths: list[str]) -> set[str]:
+    """Those of the paths that beamlogs wrote, unless the pattern asks for them by name."""
+    base = storage.resolve(Glob(pattern).base or ".").rstrip("/")
+    scanned = {os.path.dirname(path) for path in paths if path.endswith(f"/{SUMMARY}")}
+    parts = {path: m[1] for path in paths if "/part-" in path and (m := _PART.fullmatch(path))}
+    results: set[str] = set()
+    is_named = not scanned
+    for root in {*scanned, *parts.values()}:
+        if not base.startswith(f"{root}/"):
+            folder = OutputFolder(storage, root)
+            names = folder.files()
+            results.update(map(folder.path, names))
+            if folder.holds_stream():
+                results.update([folder.path(SUMMARY), *(p for p in parts if parts[p] == root)])
+            tables = {name.partition("/")[0] for name in names}
+            is_named &= root == base or not tables.isdisjoint(pattern.split("/"))
+    return set() if is_named and results.issuperset(paths) else results
 
 
 def _resolver(storage: Storage) -> Callable[[str], str]:

@@ -4,9 +4,11 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
+from typing import Any
 
 from ..formats.headers import NO_HEADER
 from ..model.errors import UsageError
@@ -15,6 +17,8 @@ from ..parsing.parser import Parser
 from ..parsing.segments import Segment
 from ..parsing.unmatched import BAD_TIME
 from .blocks import cut_blocks
+from .found import FileGone
+from .listing import Listing
 from .log_file import LogFile
 from .storage import Storage
 from .tasks import BLOCK_BYTES, Piece, Task
@@ -23,6 +27,8 @@ from .tasks import BLOCK_BYTES, Piece, Task
 # still reach `rejects`.
 _FILES_CHECKED = 200
 _HEAD_BYTES = 1 << 14
+# In a bucket each head is a request, which mostly waits. Its client keeps ten connections.
+_HEADS_AT_ONCE = 8
 # Logs shrink about tenfold; the guess at the most lines allows three times that.
 _USUAL_RATIO, _HIGHEST_RATIO = 10, 30
 _SHORTEST_LINE = 40
@@ -63,7 +69,12 @@ def plan_reading(
     stored = sum(file.size for file in files)
     split_bytes = split_bytes or max(BLOCK_BYTES, stored // _TASKS_WANTED)
     head_of = partial(read_head, storage_for=storage_for, parser=parser)
-    heads = {file: head_of(file, _HEAD_BYTES) for file in _files_to_check(files, split_bytes)}
+    checked = _files_to_check(files, split_bytes)
+    with ThreadPoolExecutor(_HEADS_AT_ONCE) as pool:
+        each: Any = pool.map if any("://" in file.path for file in checked) else map
+        heads: dict[Piece, Head] = dict(
+            zip(checked, each(partial(head_of, size=_HEAD_BYTES), checked), strict=True)
+        )
     formats, recognised = parser.survey([s for head in heads.values() for s in head.segments])
     for file, head in heads.items():
         if file.source not in recognised and not head.damaged:
@@ -80,6 +91,7 @@ def plan_reading(
         found, _ = parser.survey(heads[file].segments)
         return not any(parser.formats[name].w3c for name in found)
 
+    notes = files.warnings if isinstance(files, Listing) else ()
     packed = sum(file.size for file in files if compressed(file))
     pieces = [piece for file in files for piece in _split(file, split_bytes, splittable(file))]
     return Plan(
@@ -89,7 +101,7 @@ def plan_reading(
         stored_bytes=stored,
         text_bytes=stored + packed * (_USUAL_RATIO - 1),
         most_lines=(stored + packed * (_HIGHEST_RATIO - 1)) // _SHORTEST_LINE,
-        warnings=frozenset(islice(_likely_copies(files), 1)),
+        warnings=frozenset([*islice(_likely_copies(files), 1), *notes]),
     )
 
 
@@ -117,12 +129,15 @@ def _files_to_check(files: Sequence[Piece], split_bytes: int) -> list[Piece]:
 def read_head(
     file: Piece, size: int, storage_for: Callable[[str], Storage], parser: Parser
 ) -> Head:
-    opener = partial(storage_for(file.path).open, file.path)
+    opener = partial(file.open, storage_for)
     try:
         with LogFile(opener, parser.options.encoding, step=_HEAD_BYTES) as log:
             blocks = cut_blocks(log.file, file.source, (0, None), size, lambda lines: 0)
             segments = next(blocks, [])
             return Head(segments, log.compressed, log.splittable, bool(log.damage))
+    except FileGone:
+        # The task that reads it will say so.
+        return Head([], compressed=False, splittable=False, damaged=True)
     except OSError as error:
         cause = error.strerror or error
         raise UsageError(f"cannot read {file.source}: {cause}. --exclude leaves it out.") from None

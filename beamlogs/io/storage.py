@@ -1,10 +1,16 @@
 """The few file operations that beamlogs needs, and their local form."""
 
 import contextlib
-import glob
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import BinaryIO, Protocol
+
+from . import local_files
+from .found import Found
+
+
+def ignore(warning: str) -> None:
+    pass
 
 
 class Storage(Protocol):
@@ -13,8 +19,14 @@ class Storage(Protocol):
     def resolve(self, path: str) -> str:
         """The one name of a path, which also holds in another working directory."""
 
-    def match(self, pattern: str) -> Iterator[tuple[str, int]]:
-        """The path and size of each file that a file name, a folder or a glob stands for."""
+    def match(self, pattern: str, warn: Callable[[str], None] = ignore) -> Iterator[Found]:
+        """The files that a name, a folder or a glob stands for. `warn` hears what was passed by."""
+
+    def pin(self, file: Found) -> Found:
+        """A file that was just matched, with all that `open_pinned` needs to know it again."""
+
+    def open_pinned(self, file: Found) -> BinaryIO:
+        """That very file, up to that size. Opening and reading raise `FileGone` if it is lost."""
 
     def exists(self, path: str) -> bool: ...
 
@@ -36,19 +48,14 @@ class LocalStorage:
     def resolve(self, path: str) -> str:
         return os.path.realpath(os.path.expanduser(path))
 
-    def match(self, pattern: str) -> Iterator[tuple[str, int]]:
-        pattern = os.path.expanduser(pattern)
-        # A name such as a[1].log is a file first, and a pattern only if there is no such file.
-        found = [pattern] if os.path.exists(pattern) else glob.glob(pattern, recursive=True)
-        for path in found:
-            for file in self._visible(path) if os.path.isdir(path) else [path]:
-                if os.path.isfile(file):
-                    yield os.path.normpath(file), os.path.getsize(file)
+    def match(self, pattern: str, warn: Callable[[str], None] = ignore) -> Iterator[Found]:
+        return local_files.find_files(os.path.expanduser(pattern), warn)
 
-    def _visible(self, folder: str) -> Iterator[str]:
-        for parent, folders, names in os.walk(folder, onerror=_raise):
-            folders[:] = [name for name in folders if not name.startswith(".")]
-            yield from (os.path.join(parent, name) for name in names if not name.startswith("."))
+    def pin(self, file: Found) -> Found:
+        return local_files.pin(file)
+
+    def open_pinned(self, file: Found) -> BinaryIO:
+        return local_files.open_pinned(file)
 
     def exists(self, path: str) -> bool:
         return os.path.lexists(path)
@@ -59,9 +66,14 @@ class LocalStorage:
     def write(self, path: str, data: bytes) -> None:
         os.makedirs(os.path.dirname(path), exist_ok=True)
         unfinished = f"{path}.unfinished"
-        with open(unfinished, "wb") as file:
-            file.write(data)
-        os.replace(unfinished, path)
+        try:
+            with open(unfinished, "wb") as file:
+                file.write(data)
+            os.replace(unfinished, path)
+        except OSError:
+            with contextlib.suppress(OSError):
+                os.remove(unfinished)
+            raise
 
     def move(self, moves: Sequence[tuple[str, str]]) -> None:
         for source, target in moves:
@@ -81,7 +93,3 @@ class LocalStorage:
     def walk(self, folder: str) -> Iterator[str]:
         for parent, _, names in os.walk(folder):
             yield from (os.path.join(parent, name) for name in names)
-
-
-def _raise(error: OSError) -> None:
-    raise error

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from typing import BinaryIO
 
 from ..parsing.segments import Segment
 from .blocks import FindRecord, carry_headers, cut_blocks, find_cut, split_cut_line
+from .found import FileGone, Found
 from .log_file import LogFile, unpack_at_once
 from .storage import Storage
 
@@ -24,6 +26,12 @@ class Piece:
     source: str
     size: int
     span: tuple[int, int] | None = None
+    # What tells the file from a later one of its name. See `Storage.pin`.
+    version: str = ""
+
+    def open(self, storage_for: Callable[[str], Storage]) -> BinaryIO:
+        """The file as it was listed, wherever it is now. If it is lost, `FileGone` is raised."""
+        return storage_for(self.path).open_pinned(Found(self.path, self.size, self.version))
 
 
 Task = tuple[Piece, ...]
@@ -49,7 +57,7 @@ class TaskReader:
     def blocks(self, task: Task) -> Iterator[Block]:
         packed, size = Block(), 0
         for piece in task:
-            for block in self._range(piece, *piece.span) if piece.span else self._whole(piece):
+            for block in self._read(piece):
                 packed.segments += block.segments
                 packed.damaged |= block.damaged
                 packed.stored_bytes += block.stored_bytes
@@ -62,14 +70,23 @@ class TaskReader:
 
     def find_damage(self, piece: Piece) -> dict[str, str]:
         """Unpack an archive to its end, where its checksum is."""
-        opener = partial(self.storage_for(piece.path).open, piece.path)
-        with LogFile(opener, self.encoding) as log:
-            while log.compressed and log.file.read(self.block_bytes):
-                pass
-            return {piece.source: log.damage} if log.damage else {}
+        try:
+            with LogFile(partial(piece.open, self.storage_for), self.encoding) as log:
+                while log.compressed and log.file.read(self.block_bytes):
+                    pass
+                return {piece.source: log.damage} if log.damage else {}
+        except FileGone as gone:
+            return {piece.source: str(gone.strerror)}
+
+    def _read(self, piece: Piece) -> Iterator[Block]:
+        try:
+            if piece.size:
+                yield from self._range(piece, *piece.span) if piece.span else self._whole(piece)
+        except FileGone as gone:
+            yield Block(damaged={piece.source: str(gone.strerror)})
 
     def _range(self, piece: Piece, start: int, end: int) -> Iterator[Block]:
-        with self.storage_for(piece.path).open(piece.path) as file:
+        with piece.open(self.storage_for) as file:
             first = find_cut(file, start, end, self.find_record)
             if first is None:
                 return
@@ -81,7 +98,7 @@ class TaskReader:
                 yield Block(segments, stored_bytes=sum(len(s.data) for s in segments))
 
     def _whole(self, piece: Piece) -> Iterator[Block]:
-        opener = partial(self.storage_for(piece.path).open, piece.path)
+        opener = partial(piece.open, self.storage_for)
         if piece.size <= _SMALL_ARCHIVE and piece.path.endswith(".gz"):
             with opener() as file:
                 stored = file.read(_SMALL_ARCHIVE + 1)

@@ -1,15 +1,16 @@
 """Watched folders as feeds. A file is known by its first bytes, so it may be renamed or packed."""
 
 import contextlib
-import fnmatch
 import glob
 import os
+import re
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ..io.blocks import FindRecord
+from ..io.listing import is_beside_access_logs, is_excluded
 from ..io.storage import Storage
 from ..model.errors import sealed_failure
 from .live_file import HEAD_BYTES, LiveFile, Unpacked, fingerprint, first_line
@@ -36,10 +37,14 @@ class Watched:
         for pattern in self.patterns:
             storage = self.storage_for(pattern)
             relative = not ("://" in pattern or os.path.isabs(os.path.expanduser(pattern)))
-            for found, size in storage.match(self._anchored(pattern) if relative else pattern):
+            files = list(storage.match(self._anchored(pattern) if relative else pattern))
+            # Unless the pattern names them, as in conn_log*.
+            wants_others = bool(re.search(r"(conn|health_check)_log", pattern))
+            for found, size, _ in files:
                 name = os.path.relpath(found, self.directory) if relative else found
-                names, path = (name, os.path.basename(name)), storage.resolve(found)
-                left_out = any(fnmatch.filter(names, each) for each in self.exclude)
+                path = storage.resolve(found)
+                is_other = is_beside_access_logs(name) and not wants_others
+                left_out = is_other or is_excluded(name, self.exclude)
                 if not left_out and not path.startswith(f"{self.output.rstrip('/')}/"):
                     yield name.encode(errors="replace").decode(), path, size
 

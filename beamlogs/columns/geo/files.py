@@ -68,7 +68,7 @@ def list_data_files(
             raise UsageError(f"no file matches '{pattern}'")
         found = [
             file
-            for name, size in matched
+            for name, size, _ in matched
             for file in _unpacked(DataFile(storage, storage.resolve(name), name, size))
             if _DATA.search(file.name) or (len(matched) == 1 and not file.member)
         ]
