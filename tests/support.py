@@ -57,7 +57,7 @@ def parse(content, quick=True, **options):
     parser = Parser(ParseOptions(**options), quick=quick)
     data = content if isinstance(content, bytes) else as_bytes(content)
     tables = [parser.table(name, parser.formats) for name in ("hits", "events")]
-    return parser.parse([Segment("test.log", 0, data)], tables)
+    return parser.parse([Segment("test.log", 0, data, modified=T0.timestamp())], tables)
 
 
 @dataclass

@@ -11,7 +11,7 @@ import yaml
 from ..model.errors import unknown_name
 from ..model.options import ParseOptions
 from . import custom
-from .field_types import FieldType
+from .field_types import FIELD_TYPES, FieldType
 from .layouts import JsonLayout, Layout, from_regex, from_template, type_of
 from .templates import GROWING, from_growing
 from .time_patterns import pinned
@@ -33,6 +33,10 @@ class Format:
     w3c: Mapping[str, str] = field(default_factory=dict)
     zone: str | None = None
     json: JsonLayout | None = None
+    # Whether `json` names the keys of logfmt's pairs instead.
+    pairs: bool = False
+    # Whether its message may be a line in another format, which then wins.
+    carrier: bool = False
 
     @property
     def types(self) -> dict[str, FieldType]:
@@ -61,16 +65,17 @@ def _load(entry: dict[str, Any]) -> Format:
             layouts += from_growing(name, table, template)
         else:
             layouts.append(from_template(name, table, template))
-    # A regex may be a list of parts, which YAML's anchors let formats share.
-    layouts += [
-        from_regex(name, table, "".join(parts), types) for parts in entry.get("regexes", [])
-    ]
+    for regex in entry.get("regexes", []):
+        own = regex if isinstance(regex, dict) else {"regex": regex}
+        # A regex may be a list of parts, which YAML's anchors let formats share.
+        layouts.append(from_regex(name, table, "".join(own["regex"]), types | own.get("types", {})))
     layouts = [_as_entry_says(layout, entry) for layout in layouts]
     json = None
-    if keys := entry.get("json"):
+    if keys := entry.get("json") or entry.get("pairs"):
         types = {"time": "any_time", "request": "plain"} | types
         fields = {field: type_of(field, types.get(field), "plain") for field in keys}
-        json = JsonLayout(Layout(name, table, "", fields), keys, entry["needs"])
+        layout = _as_entry_says(Layout(name, table, "", fields), entry)
+        json = JsonLayout(layout, keys, entry["needs"])
     elif "needs" in entry:
         # The same log as JSON, with the names of its #Fields line for keys.
         keys = {spec.partition(":")[0]: [logged] for logged, spec in entry["w3c"].items()}
@@ -88,16 +93,25 @@ def _load(entry: dict[str, Any]) -> Format:
         w3c=entry.get("w3c", {}),
         zone=entry.get("zone"),
         json=json,
+        pairs="pairs" in entry,
+        carrier=entry.get("carrier", False),
     )
 
 
 def _as_entry_says(layout: Layout, entry: dict[str, Any]) -> Layout:
-    """The layout with the `zone` of its stamps, and the `warning` that reading it leaves."""
-    if not {"zone", "warning"} & set(entry):
-        return layout
-    time = replace(layout.types["time"], warning=entry.get("warning"))
-    time = pinned(time, log_timezone=entry["zone"]) if "zone" in entry else time
-    return replace(layout, types={**layout.types, "time": time})
+    """The layout with the entry's `levels`, the `zone` of its stamps, and its `warning`."""
+    types = dict(layout.types)
+    if "warning" in entry:
+        types["time"] = replace(types["time"], warning=entry["warning"])
+    if "zone" in entry:
+        types["time"] = pinned(types["time"], log_timezone=entry["zone"])
+    if "levels" in entry:
+        meanings = {str(logged): level for logged, level in entry["levels"].items()}
+        types["level"] = replace(
+            types.get("level", FIELD_TYPES["raw"]),
+            convert=lambda logged, _: logged.fill_null("").replace(meanings),
+        )
+    return replace(layout, types=types)
 
 
 def choose_formats(options: ParseOptions) -> list[Format]:

@@ -30,6 +30,8 @@ class FieldType:
     warn_if: str | None = None
     # For a time: whether --date may have a part in it.
     may_lack_date: bool = False
+    # For a time: whether it has a month and a day, and no year.
+    lacks_year: bool = False
 
 
 def escape(literal: str) -> str:
@@ -68,6 +70,14 @@ def _seconds_or_milliseconds(values: pl.Series, options: ParseOptions) -> pl.Ser
 
 FIELD_TYPES = {
     "raw": FieldType(lambda values, _: values),
+    # The message of a carrier such as syslog.
+    "carried": FieldType(
+        lambda values, _: values,
+        warning="some messages look like the lines of an access log in an unknown format, and "
+        "are counted as events: to count them as hits, describe them with --log_format",
+        warn_if=r'"(?:GET|POST) /[^ "]* HTTP/[0-9.]+" [0-9]{3} ',
+    ),
+    "digits": FieldType(lambda values, _: values, shape="[0-9]+"),
     # In these, `-` is null. They differ in how awkward characters were written.
     "plain": _text(lambda values: values),
     "text": _text(decoding.unescape),
@@ -126,9 +136,15 @@ FIELD_TYPES = {
         warn_if=times.AMBIGUOUS_ZONE,
         may_lack_date=True,
     ),
+    # As syslog daemons write it. With nine digits of a second, it is a container runtime's.
+    "rfc3339": FieldType(times.read_iso, TIME, times.RFC_3339),
+    "syslog_time": FieldType(
+        times.read_syslog, TIME, times.SYSLOG, spaces=2, may_lack_date=True, lacks_year=True
+    ),
     "epoch": FieldType(times.read_epoch, TIME, times.EPOCH),
     "any_time": FieldType(times.read_any, TIME, may_lack_date=True),
     "level": FieldType(lambda values, _: values, shape=levels.UPPER),
+    "syslog_priority": FieldType(lambda values, _: levels.of_priorities(values)),
     "any_level": FieldType(lambda values, _: values, shape=levels.ANY_CASE),
 }
 

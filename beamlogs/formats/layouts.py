@@ -12,13 +12,15 @@ from .time_patterns import from_strftime
 
 # Every byte up to the double quote is a delimiter: line ends, tabs, spaces and quotes.
 LAST_DELIMITER = ord('"')
-_PLACEHOLDER = re.compile(r"\{([a-z_][a-z0-9_]*)(?::([a-z_]+))?\}")
+_PLACEHOLDER = re.compile(r"\{([a-z_][a-z0-9_]*)(?::([a-z_0-9]+|[^{}]*%[^{}]*))?\}")
 # In a regex, <name> is the shape of a type, or one of `_PHRASES`.
-_SHAPE_NAME = re.compile(r"(?<!\?P)<([a-z_]+)>")
+_SHAPE_NAME = re.compile(r"(?<!\?P)<([a-z_][a-z_0-9]*)>")
 QUOTED = r'(?:[^"\\]|\\.)*'
 # Where a crash has run two lines together, neither of these takes in the start of the second.
 UNESCAPED = r'(?:[^\]]|\]+[^ \]]|\]+ [^"\]])*?\]*'
 USER_NAME = r'|-|""|(?:[^"\\-]|\\.|-[^ "\\])(?:[^"\\]|\\.)*?'
+# Of RFC 5424.
+STRUCTURED_DATA = rf'-|(?:\[(?:[^\]"]|"{QUOTED}")*\])+'
 _PHRASES = {
     "unescaped": UNESCAPED,
     "user_name": USER_NAME,
@@ -29,6 +31,7 @@ _PHRASES = {
     # A dotted or a CamelCase name.
     "class_name": r"[0-9A-Za-z_$]+(?:\.[0-9A-Za-z_$-]+)+|[A-Z][0-9A-Za-z]*[a-z][A-Z][0-9A-Za-z$]*",
     "python_level": "DEBUG|INFO|WARNING|ERROR|CRITICAL",
+    "structured_data": STRUCTURED_DATA,
     # The space before a message, which an editor may have trimmed from an empty one.
     "gap": " |$",
 }

@@ -114,6 +114,7 @@ def from_strftime(pattern: str) -> FieldType:
         spaces=layout.count(" "),
         warning=ZONE_NAME_WARNING if "Z" in codes else None,
         may_lack_date=bool(lacking),
+        lacks_year=lacking == "%Y ",
     )
 
 

@@ -28,6 +28,8 @@ AMBIGUOUS_ZONE = "(?:[ECMP][SD]T|[CEW]ES?T|[BIJK]ST|MSK|A[CEW][SD]T|NZ[SD]T|HKT|
 LABELLED = f"{ISO_OR_CLOCK} (?:[AP]M|UTC|GMT|{AMBIGUOUS_ZONE})"
 # Python's own servers put a space after the year.
 CLF_OR_ISO = CLF.replace("{4}:", "{4}[: ]") + f"|{ISO}"
+RFC_3339 = rf"{DATE}T[0-9]{{2}}:[0-9]{{2}}:[0-9]{{2}}(?:\.[0-9]{{1,6}})?{OFFSET}"
+SYSLOG = r"[A-Z][a-z]{2} [ 0-9]?[0-9] [0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?"
 EPOCH = r"[0-9]{9,19}(?:\.[0-9]+)?"
 
 # Where the lines of a log with no dates are put, if --date does not say.
@@ -91,6 +93,13 @@ def read_labelled(stamps: pl.Series, options: ParseOptions) -> pl.Series:
 
 def read_clock(stamps: pl.Series, options: ParseOptions) -> pl.Series:
     return read_iso(f"{day_of(options)} " + stamps, options)
+
+
+def read_syslog(stamps: pl.Series, options: ParseOptions) -> pl.Series:
+    """`Mar  5 10:00:00`, in the year of `date`."""
+    dated = f"{day_of(options)[:4]} " + stamps
+    local = dated.str.to_datetime("%Y %b %e %H:%M:%S%.f", time_unit="us", strict=False)
+    return from_local(local, options)
 
 
 def day_of(options: ParseOptions) -> str:

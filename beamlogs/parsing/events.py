@@ -4,6 +4,7 @@ from functools import cached_property
 
 import polars as pl
 
+from ..formats.field_types import FIELD_TYPES
 from ..formats.levels import level_of
 from ..model.batches import map_distinct
 from ..model.tables import EVENTS
@@ -19,7 +20,10 @@ class Events(Records):
 
     @cached_property
     def level(self) -> pl.Series:
-        return map_distinct(self.logged_level, level_of, pl.String)
+        # A type may give a level to the lines that log none.
+        type = self._fields.layout.types.get("level", FIELD_TYPES["raw"])
+        words = type.convert(self.logged_level, self._fields.options)
+        return map_distinct(words, level_of, pl.String)
 
     @cached_property
     def message(self) -> pl.Series:

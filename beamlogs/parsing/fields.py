@@ -55,6 +55,12 @@ class Fields:
         changed._logged = {key: text for key, text in self._logged.items() if key != name}
         return changed
 
+    def with_value(self, name: str, values: pl.Series) -> "Fields":
+        """The same fields, but one has these values in place of what its type reads."""
+        changed = self.with_field(name, lambda: self.logged(name))
+        changed._values[name] = values
+        return changed
+
     def keep(self, mask: pl.Series) -> "Fields":
         if mask.all():
             return self

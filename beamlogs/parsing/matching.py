@@ -10,12 +10,11 @@ import polars as pl
 from ..formats.catalog import Format
 from ..formats.layouts import Layout
 from ..model.options import ParseOptions
-from . import delimiters, json_lines, unmatched, wrappers
+from . import delimiters, json_lines, unmatched
 from .fields import Fields
 from .headed import Headers
 from .lines import Lines, Numbers
 from .regexes import RegexMatcher, any_of
-from .segments import Segment
 
 # Lines tried to find the layouts that are worth a scan of the whole block.
 _SAMPLED_LINES = 16
@@ -34,11 +33,10 @@ class Matcher:
         # The templates of the last block. They change the work, never the result.
         self._recent: list[Layout] = []
 
-    def match(self, lines: Lines, layers: int = wrappers.MOST_LAYERS) -> Iterator[Fields]:
-        """The fields of the lines that have a layout, one layout at a time."""
-        free = np.ones(lines.count, bool)
-        methods = (self._under_headers, self._by_template, self._by_columns, self._by_text)
-        for method in (*methods, partial(self._unwrapped, layers - 1)) if layers else methods:
+    def match(self, lines: Lines, free: Numbers | None = None) -> Iterator[Fields]:
+        """The fields of the free lines that have a layout, which are then free no more."""
+        free = np.ones(lines.count, bool) if free is None else free
+        for method in (self._under_headers, self._by_template, self._by_columns, self._by_text):
             for fields in method(lines, free) if free.any() else ():
                 free[fields.rows] = False
                 if len(fields.rows):
@@ -91,24 +89,6 @@ class Matcher:
         left = free.take(rows)
         yield from json_lines.match(text.filter(left), rows[left], self._json, self._options)
 
-    def _unwrapped(self, layers: int, lines: Lines, free: Numbers) -> Iterator[Fields]:
-        """Lines that are in a format once their wrapping is off. They are parsed as a new block."""
-        text, rows = _readable(lines, np.flatnonzero(free))
-        wrapped = wrappers.is_wrapped(text)
-        if not wrapped.any():
-            return
-        prefixes, inner = wrappers.unwrap(text.filter(wrapped))
-        # A header among these would rule lines of other files.
-        kept = ~inner.str.contains(r"^[\x00\x{FEFF}]*#")
-        prefixes, rows = prefixes.filter(kept), rows[wrapped.to_numpy()][kept.to_numpy()]
-        if not len(rows):
-            return
-        block = Segment("", 0, (inner.filter(kept) + "\n").str.join("").item().encode())
-        for fields in self.match(Lines([block], "utf-8"), layers):
-            prefixed = fields.with_field("prefix", partial(_prefixes, prefixes, fields))
-            prefixed.rows = rows.take(fields.rows)
-            yield prefixed
-
     def first_record(self, lines: Lines) -> int | None:
         """The row of the first line that has a layout."""
         text, rows = _readable(lines, np.arange(min(lines.count, 1)))
@@ -123,15 +103,6 @@ def _readable(lines: Lines, rows: Numbers) -> tuple[pl.Series, Numbers]:
     text = lines.text(rows)
     readable = ~unmatched.is_unreadable(lines, rows, text)
     return text.filter(readable), rows[readable]
-
-
-def _prefixes(outer: pl.Series, inner: Fields) -> pl.Series:
-    parts = (outer.gather(inner.rows), inner.logged("prefix"))
-    return (
-        pl.select(pl.concat_str(parts, separator=" ", ignore_nulls=True))
-        .to_series()
-        .str.strip_chars()
-    )
 
 
 def _take_apart(fields: Fields) -> Fields:
@@ -155,7 +126,7 @@ def _group(groups: Callable[[], pl.Series], name: str) -> pl.Series:
 
 def _with_whole_time(fields: Fields) -> Fields:
     """A date that is logged apart is put before the time."""
-    if "date" not in fields or "prefix" in fields:
+    if "date" not in fields:
         return fields
     parts = (fields.logged("date"), fields.logged("time"))
     whole = pl.select(pl.concat_str(parts, separator=" ", ignore_nulls=True))

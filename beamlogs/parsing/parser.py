@@ -12,12 +12,12 @@ from ..formats.catalog import choose_formats
 from ..model.options import ParseOptions
 from ..model.tables import Schema, Table
 from ..model.totals import Totals
-from . import unmatched
+from . import unmatched, years
 from .events import Events
 from .fields import Fields
 from .hits import Hits
+from .layers import Layers
 from .lines import Lines, Numbers
-from .matching import Matcher
 from .records import Records
 from .segments import Segment
 from .warnings import warnings_of
@@ -37,7 +37,7 @@ class Parser:
     def __init__(self, options: ParseOptions, *, quick: bool = True) -> None:
         self.options = options
         self.formats = {format.name: format for format in choose_formats(options)}
-        self._matcher = Matcher(list(self.formats.values()), options, quick)
+        self._matcher = Layers(list(self.formats.values()), options, quick)
         self._no_match = "line is in no known format"
         if options.log_format or options.json_fields:
             flag = "--log_format" if options.log_format else "--json_fields"
@@ -95,7 +95,8 @@ class Parser:
 
     def _match(self, lines: Lines, states: Numbers) -> Iterator[Fields]:
         """The records, layout by layout. `states` is told what became of their lines."""
-        for fields in self._matcher.match(lines):
+        for fields in self._matcher.match(lines, states):
+            fields = years.with_year(fields, lines)
             states[fields.rows] = unmatched.MISDATED
             dated = fields.keep(times.is_real(fields.value("time")))
             states[dated.rows] = _state(fields)

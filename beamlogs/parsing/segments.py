@@ -21,6 +21,8 @@ class Segment:
     cut: bool = False
     # The directives in force at its first line.
     header: Header = NO_HEADER
+    # When the file was last changed, in seconds since 1970. It gives stamps their missing year.
+    modified: float | None = None
 
 
 def has_ascii_lines(encoding: str) -> bool:

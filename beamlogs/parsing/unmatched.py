@@ -9,28 +9,35 @@ import polars as pl
 from ..formats import times
 from ..model.tables import REJECTS
 from ..model.totals import EXAMPLES_KEPT, Totals
-from . import wrappers
+from . import partial_lines, wrappers
 from .lines import Lines, Numbers
 from .segments import MAX_CONTINUATION, MAX_LINE
 
 TOO_LONG = "line is longer than 1 MiB"
 BAD_TIME = "time stamp is no real time"
 CUT = "line is cut short by damage to the file"
-_STAMPED_CONTINUATION = (
-    "some lines have a time stamp but fit no layout, so each is counted as a part of the "
-    "event above it: if they are records of their own, describe them with --log_format"
-)
-# A stamp where a record would have it: first, after a key or a level, or before a request.
+STAMPED = "line has a time stamp of its own, but is in no known format"
+BELOW_STAMPED = "line follows one that is in no known format"
+# A stamp where a record would have it: near the start, as a key's value, or before a request.
 _STAMP = (
-    r"^\s*(?:(?:[\[0-9]|[A-Z][a-z]{2}\s).{0,20})?[0-9]{2}:[0-9]{2}:[0-9]{2}"
-    rf"|^.{{0,16}}{times.DATE}[T ][0-9]{{2}}:[0-9]{{2}}|{times.BEFORE_REQUEST}"
+    r"^ ?(?:\S.{0,39})?(?:[0-9]{2}:[0-9]{2}:[0-9]{2}|" + times.DATE + r"[T ][0-9]{2}:[0-9]{2})"
+    r"|^\[?1[0-9]{9}(?:[0-9]{3}|\.[0-9]+)?\]?[ \t|,;]|^[0-9]{6,8}[ T-][0-9]{6}[^0-9]"
+    r"|^\[?[0-9]{1,2}[./][0-9]{1,2}[./][0-9]{2,4},? [0-9]{1,2}:[0-9]{2}"
+    rf'|^\S.*(?:(?:time|ts|timestamp)(?:=|": ?)"?{times.DATE}[T ][0-9]|\[{times.CLF}\])'
+)
+# Six pairs of digits are a MAC address, and these headers are a part of a logged response.
+_NO_STAMP = r"(?:[0-9A-Fa-f]{2}:){5}|^(?:< )?(?i:date|expires|last-modified|set-cookie): "
+# The lines of the stack traces of Java, Python, Node, Go and PHP. rsyslog writes a tab as #011.
+STACK_TRACE = (
+    r"^(?:$|\t|  |#011|Caused by: |Traceback \(|During handling of |The above exception "
+    r"|goroutine [0-9]|Stack trace:|#[0-9]+ |[A-Za-z0-9_.$]*(?:Error|Exception|Throwable)(?::|$))"
 )
 
 # What `rejects` keeps of a line that is too long, and a message of any line.
 _KEPT_CHARACTERS, _EXAMPLE_CHARACTERS = 1000, 200
 
 # What has become of each line of a block.
-UNMATCHED, HIT, MISDATED, EVENT, JSON_EVENT, WRAPPED_EVENT = range(6)
+UNMATCHED, JOINED, HIT, MISDATED, EVENT, JSON_EVENT, WRAPPED_EVENT = range(7)
 
 
 @dataclass(frozen=True)
@@ -47,12 +54,14 @@ def is_unreadable(lines: Lines, rows: Numbers, text: pl.Series) -> Numbers:
 
 def settle(lines: Lines, states: Numbers, no_match: str) -> Unmatched:
     rows = np.flatnonzero((states == UNMATCHED) | (states == MISDATED))
+    joined = int((states == JOINED).sum())
     if not len(rows):
-        return Unmatched(REJECTS.empty(), None, Totals())
+        return Unmatched(REJECTS.empty(), None, Totals(continued=joined))
     text = lines.text(rows)
     above = _events_above(lines, rows, states)
+    inner, foreign = text, pl.Series(dtype=pl.String).clear(len(rows))
     if (above >= 0).any():
-        text, above = _as_continuations(text, above, states)
+        inner, above, foreign = _as_continuations(text, above, states)
     reason = (
         pl.when(pl.col("line").str.len_bytes() > MAX_LINE)
         .then(pl.lit(TOO_LONG))
@@ -62,7 +71,7 @@ def settle(lines: Lines, states: Numbers, no_match: str) -> Unmatched:
         .then(pl.lit(BAD_TIME))
     )
     # Ctrl-Z is the end-of-file mark that some Windows tools append.
-    blank = pl.col("line").str.contains(r"^[\s\x00\x1a]*$")
+    blank = pl.col("inner").str.contains(r"^[\s\x00\x1a]*$")
     sound = pl.col("reason").is_null()
     left = (
         pl.DataFrame(
@@ -70,6 +79,8 @@ def settle(lines: Lines, states: Numbers, no_match: str) -> Unmatched:
                 "source": lines.sources(rows),
                 "offset": lines.offsets(rows),
                 "line": text,
+                "inner": inner,
+                "foreign": foreign,
                 "cut": lines.cut.take(rows),
                 "misdated": states.take(rows) == MISDATED,
                 "row": above,
@@ -82,18 +93,22 @@ def settle(lines: Lines, states: Numbers, no_match: str) -> Unmatched:
         )
     )
     rejects = left.filter(~pl.col("continued") & ~pl.col("skipped")).with_columns(
-        pl.col("reason").fill_null(no_match),
+        pl.coalesce("reason", "foreign", pl.lit(no_match)),
         line=pl.when(pl.col("reason") == TOO_LONG)
         .then(pl.col("line").str.head(_KEPT_CHARACTERS))
         .otherwise("line"),
     )
     totals = count_rejects(REJECTS.conform(rejects))
-    totals.continued, totals.skipped = int(left["continued"].sum()), int(left["skipped"].sum())
     continued = left.filter("continued")
-    if continued["line"].str.contains(_STAMP).any():
-        totals.warnings.add(_STAMPED_CONTINUATION)
-    continuations = continued.group_by("row").agg(text=pl.col("line").str.join("\n"))
-    return Unmatched(REJECTS.conform(rejects), continuations if totals.continued else None, totals)
+    totals.continued, totals.skipped = continued.height + joined, int(left["skipped"].sum())
+    continuations = _join(continued) if continued.height else None
+    return Unmatched(REJECTS.conform(rejects), continuations, totals)
+
+
+def _join(continued: pl.DataFrame) -> pl.DataFrame:
+    ends = pl.when(partial_lines.is_partial(continued["line"])).then(pl.lit(""))
+    ended = continued.select("row", text=pl.col("inner") + ends.otherwise(pl.lit("\n")))
+    return ended.group_by("row").agg(pl.col("text").str.join("").str.strip_suffix("\n"))
 
 
 def count_rejects(rejects: pl.DataFrame) -> Totals:
@@ -107,23 +122,31 @@ def count_rejects(rejects: pl.DataFrame) -> Totals:
 
 def _as_continuations(
     text: pl.Series, above: Numbers, states: Numbers
-) -> tuple[pl.Series, Numbers]:
-    """A stack trace is wrapped as its event is. An object below an object is no stack trace."""
+) -> tuple[pl.Series, Numbers, pl.Series]:
+    """The lines as parts of messages, the events that they continue, and why some continue none."""
     kinds = np.where(above >= 0, states.take(above), UNMATCHED)
+    inner = written = text
+    # A stack trace is wrapped as its event is.
     if len(wrapped := np.flatnonzero(kinds == WRAPPED_EVENT)):
-        inner = text.gather(wrapped)
-        for _ in range(wrappers.MOST_LAYERS):
-            inner = wrappers.unwrap(inner)[1]
-        text = text.clone().scatter(wrapped, inner)
+        inner = text.clone().scatter(wrapped, wrappers.innermost(text.gather(wrapped)))
+        written = text.clone().scatter(wrapped, wrappers.as_written(text.gather(wrapped)))
+    stamped = written.str.contains(_STAMP) & pl.Series(above >= 0)
+    if stamped.any():
+        stamped &= ~inner.str.contains(STACK_TRACE) & ~written.str.contains(_NO_STAMP)
+    # What follows a record in an unknown format belongs to that, and not to the event above it.
+    below = pl.col("stamped").cum_max().over("above")
+    why = pl.when("stamped").then(pl.lit(STAMPED)).when(below).then(pl.lit(BELOW_STAMPED))
+    foreign = pl.DataFrame({"above": above, "stamped": stamped}).select(why).to_series()
+    # An object below an object is no stack trace.
     stray = (kinds == JSON_EVENT) & text.str.starts_with("{").to_numpy()
-    return text, np.where(stray, -1, above)
+    return inner, np.where(stray | foreign.is_not_null().to_numpy(), -1, above), foreign
 
 
 def _events_above(lines: Lines, rows: Numbers, states: Numbers) -> Numbers:
     """For each row, the row of the event that it may continue, or -1."""
     if not (states >= EVENT).any():
         return np.full(len(rows), -1)
-    matched = np.flatnonzero(states != UNMATCHED)
+    matched = np.flatnonzero(states > JOINED)
     above = matched.take(np.searchsorted(matched, rows) - 1)
     belongs = (
         (above < rows)

@@ -8,10 +8,12 @@ import numpy as np
 import polars as pl
 
 from ..formats import times
+from . import years
 from .fields import Fields
 from .lines import Lines
 
 _HALF_DAY = 12 * 3600 * 10**6
+_HALF_YEAR = 365 * _HALF_DAY
 
 
 def warnings_of(fields: Fields, lines: Lines) -> Iterator[str]:
@@ -27,10 +29,15 @@ def warnings_of(fields: Fields, lines: Lines) -> Iterator[str]:
     if "time" not in fields:
         yield f"some lines have no time stamp: they are put at 00:00 on {times.day_of(options)}"
         return
-    if _lacks_date(fields):
+    if years.lacks_year(fields):
+        yield years.WARNING
+    elif fields.layout.types["time"].lacks_year:
+        if _jumps_back(fields, lines, _HALF_YEAR):
+            yield "a log with no years runs past New Year, but --date puts all of it in one year"
+    elif _lacks_date(fields):
         if options.date is None:
-            yield "some stamps have no date or no year, and are put in 1970: give it with --date"
-        if _passes_midnight(fields, lines):
+            yield "some stamps have no date, and are put in 1970: give it with --date"
+        if _jumps_back(fields, lines, _HALF_DAY):
             yield "a log with no dates runs past midnight, but all of it is put on one day"
     if options.log_timezone != "UTC" and _has_repeated_hour(fields):
         yield (
@@ -61,8 +68,8 @@ def _lacks_date(fields: Fields) -> bool:
     )
 
 
-def _passes_midnight(fields: Fields, lines: Lines) -> bool:
-    jumps = np.diff(fields.value("time").to_physical().to_numpy()) < -_HALF_DAY
+def _jumps_back(fields: Fields, lines: Lines, micros: int) -> bool:
+    jumps = np.diff(fields.value("time").to_physical().to_numpy()) < -micros
     return bool(jumps.any() and (jumps & (np.diff(lines.run_numbers.take(fields.rows)) == 0)).any())
 
 

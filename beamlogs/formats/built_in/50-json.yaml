@@ -5,7 +5,7 @@
 - name: caddy
   description: Caddy, JSON
   table: hits
-  narrows: [json_events]
+  narrows: [json_events, json_messages]
   needs: [time, target, status, bytes]
   types: {duration_ms: seconds, bytes_in: number, client_port: number}
   json:
@@ -39,7 +39,7 @@
 - name: traefik
   description: Traefik, JSON
   table: hits
-  narrows: [json_events]
+  narrows: [json_events, json_messages]
   needs: [time, status]
   types: {duration_ms: nanoseconds, bytes_in: number, client_port: number}
   json:
@@ -72,6 +72,7 @@
 - name: json_events
   description: an application's JSON lines, as from Logstash's encoder, ECS, zap, pino or structlog
   table: events
+  narrows: [json_messages]
   needs: [time, level, message]
   json:
     time: ['@timestamp', timestamp, time, ts, asctime, datetime, '@t', timeMillis, instant.epochSecond]

@@ -4,6 +4,7 @@ import gzip
 import json
 from datetime import datetime
 
+import polars as pl
 import pytest
 
 from tests.support import parse, shared
@@ -53,3 +54,16 @@ def test_filebeat_error_logs(name):
     assert events["logged_level"].to_list() == [row["log.level"] for row in published]
     for time, row in zip(events["time"], published, strict=True):
         assert time.isoformat()[:19] == row["@timestamp"][:19]
+
+
+@pytest.mark.parametrize("name", ["Android", "HDFS", "Hadoop", "Linux", "OpenSSH", "OpenStack"])
+def test_loghub(name):
+    events = parse(shared(f"data/loghub/{name}_2k.log").read_bytes()).records["events"]
+    published = pl.read_csv(shared(f"data/loghub/{name}_2k.log_structured.csv"), infer_schema=False)
+    assert events.height == 2000
+    # Its authors took "syslogd 1.4.1:" for a program's name.
+    assert (events["message"].str.strip_chars() == published["Content"]).sum() >= 1993
+    assert (
+        events["time"].dt.strftime("%H%M%S")
+        == published["Time"].str.replace_all(":", "").str.head(6)
+    ).all()

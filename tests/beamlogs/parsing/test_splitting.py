@@ -44,7 +44,6 @@ def test_a_stack_trace_stays_with_its_event(write_log, size, prefix):
     events, totals = read(log, "events", size)
     assert events["message"].to_list() == ["\n".join(["Failed", *TRACE])] * 3
     assert (totals.continued, totals.rejected) == (12, 0)
-    assert not any("time stamp but" in warning for warning in totals.warnings)
 
 
 @SIZES
@@ -55,11 +54,10 @@ def test_a_stack_trace_stays_with_its_event(write_log, size, prefix):
         *(" 2024-03-05 10:00:01", "2024-03-05 10:00", "time=2024-03-05T10:00:01Z", f"web: {hit()}"),
     ],
 )
-def test_an_event_in_an_unknown_layout_is_not_swallowed_in_silence(write_log, size, stamp):
-    log = write_log(["2024-03-05 10:00:00.250 [main] INFO a.Shop - Up", f"{stamp}~E~Down"])
+def test_an_event_in_an_unknown_layout_is_no_part_of_the_one_above(write_log, size, stamp):
+    log = write_log(["2024-03-05 10:00:00.250 [main] INFO a.Shop - Up", f"{stamp}~E~Down", *TRACE])
     _, totals = read(log, "events", size)
-    assert (totals.records, totals.continued) == (1, 1)
-    assert "--log_format" in totals.warnings.pop()
+    assert (totals.records, totals.continued, totals.rejected) == (1, 0, 5)
 
 
 @SIZES
