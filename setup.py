@@ -2,6 +2,9 @@
 
 from setuptools import find_packages, setup
 
+# The release that is tested: the two modules named internals.py rely on more than its API.
+BEAM = ">=2.78,<2.79"
+
 setup(
     name="beamlogs",
     version="0.1.0",
@@ -11,13 +14,12 @@ setup(
     package_data={"": ["py.typed", "built_in/*.yaml", "assets/*"]},
     install_requires=[
         "aiohttp>=3.10",
-        "apache-beam[gcp]>=2.78",
+        f"apache-beam[gcp]{BEAM}",
         # Polars pickles a Python function inside an expression with it.
         "cloudpickle>=3",
         "crawler-user-agents>=1.60",
         "crawlerdetect>=0.4",
-        # Its reader, maxminddb, opens the .mmdb files.
-        "geoip2>=5",
+        "maxminddb>=3",
         "numpy>=2",
         "plotly>=6",
         "polars>=2.2,<3",
@@ -34,13 +36,16 @@ setup(
         "yarl>=1.9",
     ],
     extras_require={
-        "aws": ["apache-beam[aws]>=2.78"],
+        "aws": [f"apache-beam[aws]{BEAM}"],
+        "yaml": [f"apache-beam[yaml]{BEAM}"],
         "kafka": ["confluent-kafka>=2.6"],
         "spark": ["pyspark==3.5.10"],
         "dev": [
+            f"apache-beam[yaml]{BEAM}",
             "build",
             "confluent-kafka",
             "duckdb",
+            "geoip2",
             "hypothesis",
             "moto[s3,server]",
             "mypy",

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from .cli import terminal
 from .cli.command import Command
-from .cli.flags import PARSING, Flag, to_count
+from .cli.flags import PARSING, Flag, options_from, to_count
 from .cli.main import REFUSED, run_command
 
 if TYPE_CHECKING:
-    from beamlogs.parsing.parser import Parsed
+    from beamlogs import Preview
 
 _FLAGS = (
     Flag("input", "PATH", "files, folders or globs; without it, the formats are listed", many=True),
@@ -18,8 +18,6 @@ _FLAGS = (
     Flag("records", "N", "how many records of a file to show", to_count, "2"),
     *PARSING,
 )
-# A folder may hold thousands of files of one kind.
-_MOST_FILES = 50
 
 
 def _run(settings: Namespace) -> int:
@@ -27,11 +25,11 @@ def _run(settings: Namespace) -> int:
 
 
 def _list_formats() -> int:
-    from beamlogs.formats.catalog import built_in_formats
+    from beamlogs import list_formats
 
     for table, title in (("hits", "Access logs"), ("events", "Application and error logs")):
         terminal.show(f"{title} (table `{table}`):")
-        for format in built_in_formats().values():
+        for format in list_formats():
             if format.table == table:
                 terminal.show(f"  {format.name:20}{format.description}")
         terminal.show()
@@ -41,43 +39,38 @@ def _list_formats() -> int:
 
 
 def _describe_files(settings: Namespace) -> int:
-    from beamlogs import ParseOptions
-    from beamlogs.io.listing import list_files
-    from beamlogs.io.preview import preview
-    from beamlogs.parsing.parser import Parser
-    from transforms.storage import storage_for
+    from beamlogs import ParseOptions, preview
 
-    parser = Parser(ParseOptions(**{flag.name: getattr(settings, flag.name) for flag in PARSING}))
-    files = list_files(settings.input, storage_for, settings.exclude)
+    options = options_from(settings, ParseOptions)
+    previews, more = preview(settings.input, options, exclude=settings.exclude)
     status, shown = 0, set()
-    for file in files[:_MOST_FILES]:
-        parsed, problem = preview(file, storage_for, parser)
-        if problem:
-            terminal.say(problem)
+    for file in previews:
+        if file.problem:
+            terminal.say(file.problem)
             status = REFUSED
             continue
-        formats = parsed.totals.formats
+        formats = file.totals.formats
         found = ", ".join(f"{name} ({count:,})" for name, count in formats.most_common())
-        terminal.show(f"{file.source}: {found or 'no records'} up to line {parsed.totals.lines:,}")
-        _show(parsed, 0 if frozenset(formats) in shown else settings.records)
+        terminal.show(f"{file.source}: {found or 'no records'} up to line {file.totals.lines:,}")
+        _show(file, 0 if frozenset(formats) in shown else settings.records)
         shown.add(frozenset(formats))
-    if len(files) > _MOST_FILES:
-        terminal.show(f"{len(files) - _MOST_FILES:,} more files were not looked at.")
+    if more:
+        terminal.show(f"{more:,} more files were not looked at.")
     return status
 
 
-def _show(parsed: "Parsed", count: int) -> None:
-    for table, batch in parsed.records.items():
+def _show(file: "Preview", count: int) -> None:
+    for table, batch in file.records.items():
         for record in batch.head(count).drop("source").iter_rows(named=True):
             terminal.show(f"  A row of {table}, from byte {record.pop('offset'):,}:")
             present = {name: value for name, value in record.items() if value is not None}
             width = max(map(len, present))
             for name, value in present.items():
                 terminal.show(f"    {name:{width}}  {value}")
-    for _, offset, reason, line in parsed.totals.examples[:1]:
-        rejected = f"{parsed.totals.rejected:,} rejected"
+    for _, offset, reason, line in file.totals.examples[:1]:
+        rejected = f"{file.totals.rejected:,} rejected"
         terminal.show(f"  {rejected}, the first at byte {offset:,} ({reason}): {line}")
-    for warning in sorted(parsed.totals.warnings):
+    for warning in sorted(file.totals.warnings):
         terminal.show(f"  warning: {warning}")
 
 

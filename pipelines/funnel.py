@@ -3,11 +3,9 @@
 import sys
 from typing import TYPE_CHECKING
 
-from beamlogs.model.path_patterns import to_step
-
-from .cli.addresses import ANONYMIZE, masked
+from .cli.addresses import ANONYMIZE
 from .cli.command import Command
-from .cli.flags import SESSION, Flag, to_positive
+from .cli.flags import SESSION, STEP, Flag, to_positive
 from .cli.main import run_command
 
 if TYPE_CHECKING:
@@ -15,14 +13,7 @@ if TYPE_CHECKING:
 
 _NEXT_PAGES_SHOWN = 3
 _FLAGS = (
-    Flag(
-        "step",
-        "PATTERN",
-        "the steps in order, such as /product/:id '/cart/*' 'POST /checkout'",
-        lambda text: to_step(text).text,
-        many=True,
-        required=True,
-    ),
+    STEP,
     Flag("top", "N", "how many next pages to list for each step's dropouts", to_positive, "10"),
     *SESSION,
     ANONYMIZE,
@@ -30,13 +21,19 @@ _FLAGS = (
 
 
 def _build(job: "Job") -> None:
-    from transforms.funnel import MarkedFunnel
+    from beamlogs.transforms import FunnelOfLogs
 
-    funnel = MarkedFunnel(job.settings.step, job.selection, top=job.settings.top)
-    job.select = funnel.select
-    hits = job.read_routed(job.sessionizer().columns | funnel.columns)
-    sessions = job.sessions(hits, job.sessionizer(funnel.lists))
-    result = masked(job, sessions, "sessions") | funnel
+    settings = job.settings
+    funnel = FunnelOfLogs(
+        settings.step,
+        selection=job.selection,
+        fold=job.routes(),
+        sessionize=job.sessionizer(),
+        top=settings.top,
+        anonymize_ip=settings.anonymize_ip,
+    )
+    result = job.read(hits=funnel.columns, select=False) | funnel
+    job.warn_of_memory()
     job.count(result.tallies)
     job.write({"funnel": result.funnel, "funnel_dropouts": result.funnel_dropouts})
     job.show = lambda: _show(job)
@@ -45,10 +42,10 @@ def _build(job: "Job") -> None:
 def _show(job: "Job") -> None:
     from .cli import terminal
 
-    funnel = job.first_rows("funnel", len(job.settings.step))
+    funnel = job.results.head("funnel", len(job.settings.step))
     terminal.show_rows(funnel.columns, funnel.rows())
     terminal.show()
-    dropouts = job.first_rows("funnel_dropouts", len(job.settings.step) * (job.settings.top + 1))
+    dropouts = job.results.head("funnel_dropouts", len(job.settings.step) * (job.settings.top + 1))
     if dropouts.height:
         shown = dropouts.group_by("step", maintain_order=True).head(_NEXT_PAGES_SHOWN)
         rows = [(step, page or "(left)", *counts) for _, step, page, *counts in shown.rows()]

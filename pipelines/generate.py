@@ -7,10 +7,8 @@ from argparse import Namespace
 from beamlogs import UsageError
 
 from .cli.command import Command
-from .cli.flags import Flag, choice, to_count, to_positive
+from .cli.flags import Flag, choice, options_from, to_count, to_positive
 from .cli.main import run_command
-
-_MOST_DAYS = 3660
 
 
 def _to_share(text: str) -> float:
@@ -19,17 +17,11 @@ def _to_share(text: str) -> float:
     return float(text)
 
 
-def _to_days(text: str) -> int:
-    if to_positive(text) > _MOST_DAYS:
-        raise UsageError(f"a log covers {_MOST_DAYS:,} days at most")
-    return to_positive(text)
-
-
 _FLAGS = (
     choice("kind", ("access", "app", "cloudfront"), "the kind of log", "access"),
     Flag("lines", "N", "how many lines", to_count, "10000"),
     Flag("seed", "N", "another seed gives another log", to_count, "0"),
-    Flag("days", "N", "the days that it covers, from 2024-03-04", _to_days, "7"),
+    Flag("days", "N", "the days that it covers, from 2024-03-04", to_positive, "7"),
     choice(
         "addresses",
         ("documentation", "public"),
@@ -45,20 +37,9 @@ _FLAGS = (
 
 
 def _run(settings: Namespace) -> int:
-    from beamlogs.generate.access import access_log
-    from beamlogs.generate.app import app_log
-    from beamlogs.generate.cloudfront import cloudfront_log
-    from beamlogs.generate.writing import write_log
+    from beamlogs import GeneratedLog
 
-    extent = settings.lines, settings.seed, settings.days
-    if settings.kind == "app":
-        chunks = app_log(*extent, settings.pattern, settings.pattern_rate)
-    elif settings.pattern:
-        raise UsageError("--pattern goes with --kind app")
-    else:
-        log = access_log if settings.kind == "access" else cloudfront_log
-        chunks = log(*extent, settings.addresses == "public")
-    path = write_log(chunks, settings.output, f"{settings.kind}.log")
+    path = options_from(settings, GeneratedLog).write(settings.output)
     if path != "-":
         header = " and a header" if settings.kind == "cloudfront" else ""
         print(f"Wrote {settings.lines:,} lines{header} to {path}")

@@ -3,7 +3,7 @@
 import sys
 from typing import TYPE_CHECKING
 
-from beamlogs.model.errors import UsageError
+from beamlogs import UsageError
 
 from .cli.addresses import ANONYMIZE, GEO, geo_lookup
 from .cli.command import Command
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def _build(job: "Job") -> None:
-    from transforms.geo import CountPlaces
+    from beamlogs.transforms import CountPlaces
 
     lookup = geo_lookup(job)
     if lookup is None:

@@ -31,7 +31,7 @@ _FLAGS = (
 
 
 def _build(job: "Job") -> None:
-    from transforms import Histogram
+    from beamlogs.transforms import Histogram
 
     settings = job.settings
     by = [name for name in settings.by if name != "none"]

@@ -21,7 +21,7 @@ _FLAGS = (
 
 
 def _build(job: "Job") -> None:
-    from transforms import CountLevels
+    from beamlogs.transforms import CountLevels
 
     settings = job.settings
     count = CountLevels(

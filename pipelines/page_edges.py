@@ -3,7 +3,7 @@
 import sys
 from typing import TYPE_CHECKING
 
-from .cli.addresses import ANONYMIZE, masked
+from .cli.addresses import ANONYMIZE
 from .cli.command import Command
 from .cli.flags import SESSION, Flag, switch, to_positive
 from .cli.main import run_command
@@ -22,22 +22,20 @@ _FLAGS = (
 
 
 def _build(job: "Job") -> None:
-    from transforms import PageEdges
-    from transforms.graph import ToGraphml
+    from beamlogs.transforms import ExportGraphml, PageEdges
 
-    settings, sessionize = job.settings, job.sessionizer()
-    sessions = job.sessions(job.read_routed(sessionize.columns), sessionize)
-    graph = masked(job, sessions, "sessions") | PageEdges(
+    settings = job.settings
+    graph = job.read_sessions() | PageEdges(
         max_session_pages=settings.max_session_pages, min_count=settings.min_count, top=settings.top
     )
     job.count(graph.tallies)
-    documents = []
+    files = []
     if settings.graphml:
-        file, tallies = graph.page_edges | ToGraphml()
-        documents.append(file)
-        job.count(tallies)
+        file, totals = graph.page_edges | ExportGraphml()
+        files.append(file)
+        job.count(totals)
     tables = {name: getattr(graph, name) for name in ("page_edges", "transitions", "related_pages")}
-    job.write(tables, documents)
+    job.write(tables, files=files)
     job.show = lambda: job.show_rows(
         "page_edges", ["page_a", "page_b", "sessions", "jaccard", "lift"]
     )

@@ -16,16 +16,13 @@ _PARTITION_BY = choice("partition_by", ("none", "day"), "a folder for each day i
 
 
 def _build(job: "Job") -> None:
-    from transforms.write import by_day
-
+    settings = job.settings
     logs = job.read(hits=True, events=True)
     lookup = geo_lookup(job)
     hits = logs.hits | lookup if lookup else logs.hits
     tables = {"hits": masked(job, hits, "hits"), "events": masked(job, logs.events, "events")}
-    if job.settings.partition_by == "day":
-        tables = {name: by_day(batches) for name, batches in tables.items()}
-    job.with_sql = job.settings.output_format == "parquet"
-    job.write(tables)
+    partition_by = None if settings.partition_by == "none" else settings.partition_by
+    job.write(tables, partition_by=partition_by, sql=settings.output_format == "parquet")
 
     def show() -> None:
         job.show_rows("hits", ["time", "client", "method", "path", "status", "bytes"])

@@ -2,19 +2,17 @@
 
 import sys
 from argparse import Namespace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from beamlogs.model.errors import UsageError
-from beamlogs.model.values import to_duration
-from beamlogs.replay.options import SAFE_METHODS, check_target
+from beamlogs import UsageError
 
 from .cli.addresses import ANONYMIZE
 from .cli.command import Command
-from .cli.flags import ROUTES, Flag, request_flags, switch, to_positive
+from .cli.flags import ROUTES, Flag, duration_flag, request_flags, switch, to_positive
 from .cli.main import run_command
 
 if TYPE_CHECKING:
-    from transforms.replay import Replay
+    from beamlogs.transforms import Replay, StopFile
 
     from .cli.job import Job
 
@@ -42,14 +40,14 @@ _FLAGS = (
     Flag("speed", "FACTOR", "run this many times as fast as the log", _to_number),
     Flag("concurrency", "N", "the most requests in flight, in all", to_positive, "100"),
     Flag("max_requests", "N", "send the first N requests only", to_positive),
-    Flag("max_duration", "DURATION", "stop sending after this long", to_duration),
-    Flag("timeout", "DURATION", "give up a request after this long", to_duration, "30s"),
+    duration_flag("max_duration", "stop sending after this long"),
+    duration_flag("timeout", "give up a request after this long", "30s"),
     Flag(
         "methods",
         "METHOD",
         "send these methods only, with no body",
         str,
-        SAFE_METHODS,
+        ("GET", "HEAD"),
         many=True,
         words=True,
     ),
@@ -61,8 +59,8 @@ _FLAGS = (
 )
 
 
-def _replayer(settings: Namespace) -> "Replay":
-    from transforms.replay import Replay
+def _replayer(settings: Namespace, **wiring: Any) -> "Replay":
+    from beamlogs.transforms import Replay
 
     return Replay(
         settings.target,
@@ -77,39 +75,37 @@ def _replayer(settings: Namespace) -> "Replay":
         headers=dict(settings.header),
         routes=settings.routes,
         lanes=settings.lanes,
+        anonymize_ip=settings.anonymize_ip,
+        **wiring,
     )
 
 
-def _build(job: "Job") -> None:
-    from transforms.replay.scheduling import CheckBudget
-    from transforms.replay.summaries import PlotReplay
+def _build(job: "Job", stop: "StopFile | None" = None) -> None:
+    from beamlogs.transforms import CheckBudget, PlotReplay
 
     from .cli.replay_results import show_results
 
-    settings = job.settings
-    replay = _replayer(settings)
-    logs = job.read(hits=replay.columns)
+    logs = job.read(hits=_replayer(job.settings).columns)
     # Checked only at the end, too many bad records would throw a whole load test away.
-    replay._after = [logs.tallies | CheckBudget(settings.max_bad_records)]
-    replay._must_stop, replay._anonymize = settings.must_stop, settings.anonymize_ip
-    tables = (logs | replay)._asdict()
+    sound = logs | CheckBudget(job.settings.max_bad_records)
+    replay = _replayer(job.settings, wait_for=[sound], stop=stop)
+    replayed = logs | replay
+    tables = replayed._asdict()
     job.count(tables.pop("tallies"))
-    plot = PlotReplay(tables["replay_summary"], str(replay._options.target))
-    job.write(tables, [tables["replay"] | plot])
+    job.write(tables, files=[replayed | PlotReplay(replay.target)])
     job.show = lambda: show_results(job)
     job.after_reading = "Sending"
 
 
 def _launch(settings: Namespace, beam_args: list[str]) -> int:
-    check_target(settings.target, settings.allow_remote_target)
-    if not (settings.output or settings.plan):
-        raise UsageError("--output is required: the folder for the tables and replay.html")
     from .launch.replay import plan, replay_until_interrupted
 
     replay = _replayer(settings)
     if settings.plan:
         return plan(replay, settings, beam_args)
-    return replay_until_interrupted(COMMAND, replay._options, settings, beam_args)
+    if not settings.output:
+        raise UsageError("--output is required: the folder for the tables and replay.html")
+    return replay_until_interrupted(_build, replay.target, settings, beam_args)
 
 
 COMMAND = Command("replay", __doc__, _FLAGS, _build, launch=_launch)

@@ -2,17 +2,15 @@
 
 import sys
 from argparse import Namespace
-from dataclasses import fields, replace
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from beamlogs.model.options import BOTS, REQUESTS
-
-from . import funnel, log_types, page_edges
+from . import log_types, page_edges
 from .cli.addresses import ANONYMIZE, GEO, geo_lookup
 from .cli.command import Command
-from .cli.flags import SESSION, Flag, choice, to_positive
+from .cli.flags import BOTS, REQUESTS, SESSION, STEP, Flag, choice, options_from, to_positive
 from .cli.main import run_command
 
 if TYPE_CHECKING:
@@ -20,12 +18,12 @@ if TYPE_CHECKING:
 
 
 def _borrowed(command: Command, *names: str) -> list[Flag]:
-    return [replace(flag, required=False) for flag in command.own_flags if flag.name in names]
+    return [flag for flag in command.own_flags if flag.name in names]
 
 
 _FLAGS = (
     Flag("site", "HOST", "the site's own names, which are no outside referrers", many=True),
-    *_borrowed(funnel.COMMAND, "step"),
+    replace(STEP, required=False),
     *GEO,
     ANONYMIZE,
     choice("requests", REQUESTS, "what counts (default: all; in journeys, pages)", None),
@@ -45,26 +43,24 @@ def _launch(settings: Namespace, beam_args: list[str]) -> int:
 
     # The job reads every request, and each section chooses its own.
     unselected = Namespace(**vars(settings) | {"requests": "all", "bots": "include"})
-    return run_pipeline(replace(COMMAND, build=partial(_build, settings)), unselected, beam_args)
+    return run_pipeline(partial(_build, settings), unselected, beam_args)
 
 
 def _build(settings: Namespace, job: "Job") -> None:
-    from beamlogs.report.options import ReportOptions
-    from beamlogs.report.page import FILE_NAME
-    from beamlogs.report.traffic import CLOUDFRONT_COLUMNS
-    from transforms.report import Report
+    from beamlogs import ReportOptions
+    from beamlogs.transforms import Report
 
     from .cli import terminal
 
-    options = ReportOptions(**{f.name: getattr(settings, f.name) for f in fields(ReportOptions)})
+    options = options_from(settings, ReportOptions)
     report = Report(options, lookup=geo_lookup(job), settings=_listed(settings))
-    job.read(hits=report.columns, events=report.event_columns, if_logged=CLOUDFRONT_COLUMNS)
-    job.warn_of_memory(settings.requests == "all")
+    job.read(hits=report.columns, events=report.event_columns, if_logged=Report.OPTIONAL_COLUMNS)
+    job.warn_of_memory(all_requests=settings.requests == "all")
     parts = job.counted_logs() | report
     job.logs = parts.logs
-    job.write(parts.tables, [parts.page])
+    job.write(parts.tables, files=[parts.page])
     job.show = lambda: job.show_rows("pages")
-    job.farewell = lambda: terminal.show(f"Open {job.folder.path(FILE_NAME)} in a browser.")
+    job.farewell = lambda: terminal.show(f"Open {job.results.path('report.html')} in a browser.")
 
 
 def _listed(settings: Namespace) -> dict[str, str]:

@@ -3,7 +3,7 @@
 import sys
 from typing import TYPE_CHECKING
 
-from .cli.addresses import ANONYMIZE, masked
+from .cli.addresses import ANONYMIZE
 from .cli.command import Command
 from .cli.flags import SESSION
 from .cli.main import run_command
@@ -14,9 +14,7 @@ if TYPE_CHECKING:
 
 
 def _build(job: "Job") -> None:
-    sessionize = job.sessionizer()
-    hits = job.read_routed(sessionize.columns)
-    job.write({"sessions": masked(job, job.sessions(hits, sessionize), "sessions")})
+    job.write({"sessions": job.read_sessions()})
     shown = ["start", "visitor", "duration_s", "hits", "entry_page", "exit_page"]
     job.show = lambda: job.show_rows("sessions", shown)
 

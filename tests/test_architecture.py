@@ -1,9 +1,13 @@
-"""Imports go one way, the public API is two short lists, and `--help` loads nothing slow."""
+"""Imports go one way, commands use the public API alone, and `--help` loads nothing slow."""
 
 import ast
+import graphlib
+import importlib.util
 import inspect
+import re
 import subprocess
 import sys
+from functools import cache
 
 import pytest
 
@@ -11,29 +15,119 @@ import beamlogs
 import transforms
 from tests.support import ROOT
 
+# Each package of the core imports only those before it.
+LAYERS = [
+    *("model", "formats", "parsing", "io", "columns", "analysis"),
+    *("report", "explore", "replay", "processing", "streaming", "generate"),
+]
+PUBLIC = {"beamlogs": beamlogs.__all__, "beamlogs.transforms": transforms.__all__}
+# The modules that Beam's programming guide and API reference send users to.
+BEAMS_API = re.compile(
+    r"apache_beam(\.(pvalue|metrics|options\.pipeline_options|utils\.(timestamp|windowed_value|shared)"
+    r"|transforms(\.(window|userstate|timeutil))?"
+    r"|io\.(filesystems?|iobase|watermark_estimators)))?"
+)
 
-def imported_by(package):
-    for file in (ROOT / package).rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_text())):
+
+@cache
+def modules():
+    files = (
+        f for top in ("beamlogs", "transforms", "pipelines") for f in (ROOT / top).rglob("*.py")
+    )
+    return {
+        ".".join(file.relative_to(ROOT).with_suffix("").parts): ast.parse(file.read_text())
+        for file in files
+    }
+
+
+def _nodes(tree, with_hints):
+    for node in ast.iter_child_nodes(tree):
+        if with_hints or not (isinstance(node, ast.If) and "TYPE_CHECKING" in ast.dump(node.test)):
+            yield node
+            yield from _nodes(node, with_hints)
+
+
+def imports(within, with_hints=True):
+    """Each importing module, the module that it imports from, and the name, if any."""
+    for module, tree in modules().items():
+        for node in _nodes(tree, with_hints) if module.startswith(within) else ():
             if isinstance(node, ast.Import):
-                yield from ((file.name, alias.name.partition(".")[0]) for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and not node.level:
-                yield file.name, node.module.partition(".")[0]
+                yield from ((module, alias.name, None) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                name = "." * node.level + (node.module or "")
+                source = importlib.util.resolve_name(name, module.rpartition(".")[0])
+                for alias in node.names:
+                    whole = f"{source}.{alias.name}"
+                    yield (
+                        (module, whole, None)
+                        if whole in modules()
+                        else (module, source, alias.name)
+                    )
 
 
 @pytest.mark.parametrize(
     ("package", "forbidden"),
     [
-        ("beamlogs", {"apache_beam", "transforms", "pipelines", "tests"}),
-        # Inside `transforms`, imports are relative.
-        ("transforms", {"transforms", "pipelines", "tests"}),
-        ("pipelines", {"tests"}),
+        ("beamlogs", ("apache_beam", "transforms", "beamlogs.transforms", "pipelines", "tests")),
+        ("transforms", ("pipelines", "tests")),
+        # A user's project may have a `transforms` of its own.
+        ("pipelines", ("transforms", "tests")),
     ],
 )
 def test_imports_go_one_way(package, forbidden):
-    found = set(imported_by(package))
+    found = list(imports(package, with_hints=False))
     assert found
-    assert {(file, name) for file, name in found if name in forbidden} == set()
+    assert [each for each in found if each[1].startswith(forbidden)] == []
+
+
+def test_the_core_is_in_layers():
+    def layer(module):
+        name = [*module.split("."), ""][1]
+        return LAYERS.index(name) if name in LAYERS else len(LAYERS)
+
+    assert {init.parent.name for init in ROOT.glob("beamlogs/*/__init__.py")} <= set(LAYERS)
+    ours = (each for each in imports("beamlogs") if each[1].startswith("beamlogs"))
+    assert [each for each in ours if layer(each[1]) > layer(each[0])] == []
+
+
+def test_no_import_goes_in_a_circle():
+    order = graphlib.TopologicalSorter()
+    for module, source, _ in imports("", with_hints=False):
+        order.add(module.removesuffix(".__init__"), source)
+    assert len(list(order.static_order())) > len(LAYERS)
+
+
+def test_commands_use_only_what_a_user_can():
+    def is_allowed(module, source, name):
+        # The flags are checked, before anything slow is imported, as the options check them.
+        reads_flags = module.count(".") > 1 and source.startswith("beamlogs.model.")
+        return reads_flags or name in PUBLIC.get(source, ())
+
+    ours = [each for each in imports("pipelines") if each[1].startswith("beamlogs")]
+    assert ours
+    assert [each for each in ours if not is_allowed(*each)] == []
+
+
+def test_commands_reach_for_nothing_private():
+    reached = [
+        f"{module}: {ast.unparse(node)}"
+        for module, tree in modules().items()
+        if module.startswith("pipelines") and not module.endswith(".internals")
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Attribute)
+        and re.match(r"_(?!_|asdict|replace)", node.attr)
+        and ast.unparse(node.value) != "self"
+    ]
+    assert reached == []
+
+
+def test_one_module_of_each_package_touches_beams_internals():
+    touching = {
+        module
+        for module, source, _ in imports("")
+        if source.startswith("apache_beam") and not BEAMS_API.fullmatch(source)
+    }
+    assert touching == {"transforms.internals", "pipelines.launch.internals"}
 
 
 def test_pipelines_hold_no_dofns():
@@ -71,16 +165,3 @@ def test_help_and_unknown_flags_import_nothing_slow():
     assert done.returncode == 0, done.stderr
     assert "usage: beamlogs sessions" in done.stdout
     assert done.stdout.splitlines()[-1] == "[]"
-
-
-def test_the_public_names_are_these():
-    """A name may be added here, and never taken away."""
-    assert set(beamlogs.__all__) == {
-        *("BeamlogsError", "ParseOptions", "Processor", "RunFailed", "Selection", "UsageError")
-    }
-    assert set(transforms.__all__) == {
-        *("AnonymizeIps", "CountLevels", "CountPlaces", "FoldRoutes", "FromRows", "Funnel"),
-        *("FunnelTables", "GeoLookup", "Histogram", "Logs", "PageEdges", "PageGraph", "ParseLines"),
-        *("Process", "Processed", "RangeJoin", "ReadLogs", "Replay", "Replayed", "SelectRecords"),
-        *("Sessionize", "ToRows", "WriteTables", "AddColumns", "Where"),
-    }

@@ -10,47 +10,71 @@ if __name__ == "transforms":
         sys.modules[_name.removeprefix("beamlogs.")] = sys.modules[_name]
 
 from .anonymize import AnonymizeIps
+from .budget import CheckBudget
 from .columns import AddColumns, Where
-from .funnel import Funnel, FunnelTables
+from .follow import FollowLogs, only_submits
+from .funnel import Funnel, FunnelOfLogs, FunnelTables
+from .generate import GenerateLogs
 from .geo import CountPlaces, GeoLookup
-from .graph import PageEdges, PageGraph
+from .graph import ExportGraphml, PageEdges, PageGraph
 from .histogram import Histogram
 from .levels import CountLevels
 from .logs import Logs
+from .parse_lines import ParseLines
 from .process import Process, Processed
+from .progress import listen
 from .range_join import RangeJoin
-from .read import ParseLines, ReadLogs
-from .replay import Replay, Replayed
+from .read import ReadLogs
+from .replay import PlanReplay, PlotReplay, Replay, Replayed
+from .replay.scheduling import ReplayPlan
+from .replay.stop import StopFile
+from .report import Report, ReportParts
 from .routes import FoldRoutes
 from .rows import FromRows, ToRows
 from .select import SelectRecords
-from .sessions import Sessionize
+from .sessions import Sessionize, build_sessions
+from .typed import Batch
 from .write import WriteTables
 
 __all__ = [
     "AddColumns",
     "AnonymizeIps",
+    "Batch",
+    "CheckBudget",
     "CountLevels",
     "CountPlaces",
+    "ExportGraphml",
     "FoldRoutes",
+    "FollowLogs",
     "FromRows",
     "Funnel",
+    "FunnelOfLogs",
     "FunnelTables",
+    "GenerateLogs",
     "GeoLookup",
     "Histogram",
     "Logs",
     "PageEdges",
     "PageGraph",
     "ParseLines",
+    "PlanReplay",
+    "PlotReplay",
     "Process",
     "Processed",
     "RangeJoin",
     "ReadLogs",
     "Replay",
+    "ReplayPlan",
     "Replayed",
+    "Report",
+    "ReportParts",
     "SelectRecords",
     "Sessionize",
+    "StopFile",
     "ToRows",
     "Where",
     "WriteTables",
+    "build_sessions",
+    "listen",
+    "only_submits",
 ]

@@ -19,13 +19,22 @@ class AnonymizeIps(Transform):
 
     IPv4 keeps its /24, and IPv6 its /48. Sessions get new ids. Apply it after `GeoLookup` and
     `Sessionize`, which need whole addresses. Keeps windows.
+
+    Given `Logs` and `records=False`, it masks only the rejects and the totals, and leaves the
+    records whole for the steps that follow.
     """
+
+    def __init__(self, label: str | None = None, *, records: bool = True) -> None:
+        super().__init__(label)
+        self._records = records
 
     def expand(self, given: Any) -> Any:
         if isinstance(given, Logs):
-            hits = given.hits | "hits" >> AnonymizeIps()
-            events = given.events | "events" >> AnonymizeIps()
-            return (given | AnonymizeAccount())._replace(hits=hits, events=events)
+            names = ["hits", "events", "rejects"] if self._records else ["rejects"]
+            tables = {name: getattr(given, name) | name >> AnonymizeIps() for name in names}
+            return given._replace(
+                **tables, tallies=as_totals(given.tallies | beam.Map(mask_totals))
+            )
         table = table_of(given, "AnonymizeIps")
         masked: PCollection = typed(given | "Mask" >> beam.Map(mask_batch, table.name), table)
         if table.name != "sessions" or "session_id" not in table.schema:
@@ -34,11 +43,3 @@ class AnonymizeIps(Transform):
             masked |= Regroup(["visitor", "start"], bucket_count(table))
         table = replace(table, order=(*table.order, "session_id"))
         return typed(masked | "Renumber" >> beam.Map(renumber_sessions), table)
-
-
-class AnonymizeAccount(Transform):
-    """`Logs` in and out, with the rejects and the tallies masked, and the records as they were."""
-
-    def expand(self, logs: Logs) -> Logs:
-        tallies = as_totals(logs.tallies | beam.Map(mask_totals))
-        return logs._replace(rejects=logs.rejects | AnonymizeIps(), tallies=tallies)

@@ -16,10 +16,13 @@ from beamlogs.model.errors import UsageError
 from beamlogs.model.options import Selection
 from beamlogs.model.totals import Totals
 
-from .logs import Logs, as_totals
+from .internals import declare
+from .logs import Logs, as_logs, as_totals, join_totals, without_totals
+from .routes import FoldRoutes
 from .select import SelectRecords
+from .sessions import Sessionize, build_sessions
 from .shuffle import Regroup, bucket_count
-from .typed import Transform, table_of, typed
+from .typed import Batch, Transform, table_of, typed
 
 
 class FunnelTables(NamedTuple):
@@ -40,13 +43,81 @@ class Funnel(Transform):
 
     def __init__(self, steps: Sequence[str], *, top: int = 10) -> None:
         super().__init__()
-        if top < 1:
-            raise UsageError("top must be 1 or more")
-        self._steps, self._top = Steps(steps), top
+        self._steps, self._top = Steps(steps), _checked(top)
+
+    def expand(self, sessions: PCollection) -> FunnelTables:
+        table_of(sessions, "Funnel", "sessions", ["paths", "times"])
+        nearest = sessions | "Nearest" >> beam.Map(_nearest_in_sessions, self._steps)
+        return sessions | _CountSteps(self._steps, self._top, nearest)
+
+
+class FunnelOfLogs(Transform):
+    """Bounded `Logs` in; `FunnelTables` out, as the `funnel` command counts them.
+
+    Unlike `Funnel`, it matches the steps on the paths and queries as they were logged. Then it
+    keeps what `selection` counts (by default, people's page views) and the requests that a step
+    names by method, applies `fold`, and builds sessions with `sessionize`. With `count_left_out`,
+    its `tallies` also count the records that these steps leave out.
+    """
+
+    def __init__(
+        self,
+        steps: Sequence[str],
+        *,
+        selection: Selection | None = None,
+        fold: FoldRoutes | None = None,
+        sessionize: Sessionize | None = None,
+        top: int = 10,
+        anonymize_ip: bool = False,
+        count_left_out: bool = True,
+    ) -> None:
+        super().__init__()
+        self._steps, self._top, self._fold = Steps(steps), _checked(top), fold or FoldRoutes()
+        self._selection = selection or Selection(requests="pages", bots="exclude")
+        self._select = SelectRecords(self._selection, also=pl.col(STEP_BITS) != 0)
+        lists = {STEP_BITS: STEP_BITS} | ({"methods": "method"} if self._steps.name_methods else {})
+        self._sessionize = (sessionize or Sessionize()).with_lists(lists)
+        self._anonymize_ip, self._count_left_out = anonymize_ip, count_left_out
+
+    @property
+    def columns(self) -> set[str]:
+        """The columns of hits that it reads."""
+        own = {"method", "status", "path", *(["query"] if self._steps.name_queries else [])}
+        later = self._select.columns | self._fold.columns | self._sessionize.columns
+        return own | later - {STEP_BITS}
+
+    def expand(self, given: Logs) -> FunnelTables:
+        logs, steps, selection = as_logs(given, "FunnelOfLogs"), self._steps, self._selection
+        table = table_of(logs.hits, "FunnelOfLogs", "hits", self.columns)
+        is_page = selection.requests == "all" or is_page_view(selection.asset_extensions)
+        hits = logs.hits | "Match" >> beam.Map(steps.match, is_page)
+        hits = typed(hits, table.with_columns({STEP_BITS: pl.Int64}))
+        chosen = without_totals(logs._replace(hits=hits)) | self._select
+        sessions, nameless = build_sessions(
+            chosen.hits | self._fold, self._sessionize, anonymize_ip=self._anonymize_ip
+        )
+        nearest = hits | "Nearest" >> beam.Map(_nearest_in_hits, steps)
+        result = sessions | _CountSteps(steps, self._top, nearest)
+        left_out = [chosen.tallies, nameless] if self._count_left_out else []
+        return result._replace(tallies=join_totals(result.tallies, *left_out))
+
+
+def _checked(top: int) -> int:
+    if top < 1:
+        raise UsageError("top must be 1 or more")
+    return top
+
+
+class _CountSteps(Transform):
+    """`nearest` holds the requests that are most like each step, for warning of a misspelt one."""
+
+    def __init__(self, steps: Steps, top: int, nearest: PCollection) -> None:
+        super().__init__()
+        self._steps, self._top, self._nearest = steps, top, declare(nearest, Batch)
 
     def expand(self, sessions: PCollection) -> FunnelTables:
         steps, top = self._steps, self._top
-        source = table_of(sessions, "Funnel", "sessions", ["paths", "times"])
+        source = table_of(sessions, "Funnel")
         if steps.name_methods and "methods" not in source.schema:
             raise UsageError(
                 'a step names a method, so Funnel needs Sessionize(lists={"methods": "method"}).'
@@ -54,17 +125,17 @@ class Funnel(Transform):
         buckets = bucket_count(source)
         follow = beam.FlatMap(_walk, steps).with_outputs("dropouts", "matched", main="arrivals")
         walks = sessions | "Walk" >> follow
-        walks.arrivals.element_type = walks.dropouts.element_type = pl.DataFrame
-        walks.matched.element_type = int
 
-        arrivals = walks.arrivals | "Arrivals" >> Regroup(["milliseconds"], buckets, add_counts)
+        arrivals = declare(walks.arrivals, Batch) | "Arrivals" >> Regroup(
+            ["milliseconds"], buckets, add_counts
+        )
         dropouts = (
-            walks.dropouts
+            declare(walks.dropouts, Batch)
             | "Dropouts" >> Regroup(["next_page"], buckets, add_counts)
             | "Commonest" >> beam.Map(tables.commonest, top)
         )
-        matched = walks.matched | "Matched" >> beam.Distinct()
-        nearest = self._nearest(sessions) | "AllNearest" >> Regroup([], 1, keep_nearest)
+        matched = declare(walks.matched, int) | "Matched" >> beam.Distinct()
+        nearest = self._nearest | "AllNearest" >> Regroup([], 1, keep_nearest)
 
         # From an impulse, so that each step has its row even where there is no session.
         once = sessions.pipeline | beam.Impulse()
@@ -74,45 +145,6 @@ class Funnel(Transform):
         return FunnelTables(
             typed(funnel, tables.FUNNEL), typed(lost, tables.FUNNEL_DROPOUTS), as_totals(tallies)
         )
-
-    def _nearest(self, sessions: PCollection) -> PCollection:
-        return sessions | "Nearest" >> beam.Map(_nearest_in_sessions, self._steps)
-
-
-class MarkedFunnel(Funnel):
-    """A `Funnel` whose steps are matched as the logs are read, before filters and routes.
-
-    Read `columns`, apply `select` in place of `SelectRecords`, and give `lists` to `Sessionize`.
-    """
-
-    def __init__(self, steps: Sequence[str], selection: Selection, *, top: int = 10) -> None:
-        super().__init__(steps, top=top)
-        self.select = _SelectAndMark(selection, self._steps)
-        self.lists = {STEP_BITS: STEP_BITS} | (
-            {"methods": "method"} if self._steps.name_methods else {}
-        )
-        self.columns = {"method", "status", "path"}
-        if self._steps.name_queries:
-            self.columns.add("query")
-
-    def _nearest(self, sessions: PCollection) -> PCollection:
-        return self.select.nearest
-
-
-class _SelectAndMark(SelectRecords):
-    """Also keeps the requests that a step names by method, and marks the steps that each fits."""
-
-    def __init__(self, selection: Selection, steps: Steps) -> None:
-        super().__init__(selection)
-        self._steps, self._also = steps, pl.col(STEP_BITS) != 0
-
-    def expand(self, given: Logs) -> Logs:
-        selection = self._selection
-        is_page = selection.requests == "all" or is_page_view(selection.asset_extensions)
-        table = table_of(given.hits, "Funnel", "hits").with_columns({STEP_BITS: pl.Int64})
-        hits = typed(given.hits | "Mark" >> beam.Map(self._steps.match, is_page), table)
-        self.nearest = hits | "Nearest" >> beam.Map(_nearest_in_hits, self._steps)
-        return super().expand(given._replace(hits=hits))
 
 
 def _walk(sessions: pl.DataFrame, steps: Steps) -> Iterator[Any]:

@@ -10,18 +10,18 @@ import polars as pl
 from apache_beam.pvalue import PCollection
 from apache_beam.transforms.window import GlobalWindows
 
-from beamlogs.analysis.geo import VISIT_KEYS, VISITS, CountRules, count_visits, merge_visits
+from beamlogs.analysis.geo import VISIT_KEYS, VISITS, CountRules, count_visits
 from beamlogs.columns.geo.addresses import AddressScale
 from beamlogs.columns.geo.database import Database, TreeDatabase, find_database
 from beamlogs.columns.geo.subjects import NETWORKS, PLACES
 from beamlogs.columns.ranges import RangeRules
 from beamlogs.columns.visitors import Visitor
+from beamlogs.model.counts import add_counts
 from beamlogs.model.errors import UsageError
-from beamlogs.model.values import to_names
+from beamlogs.model.values import Names, to_names
 
 from .logs import records_of
 from .range_join import JoinByShuffle, JoinBySideInput, index_ranges, to_join
-from .read import Paths
 from .shuffle import Regroup, bucket_count
 from .storage import storage_for
 from .typed import Transform, table_of, typed
@@ -41,11 +41,14 @@ class GeoLookup(Transform):
     ranges together by IPv4 blocks of `block_bits`, and its output is in the global window.
     """
 
+    PLACE_COLUMNS = tuple(PLACES.schema)
+    NETWORK_COLUMNS = tuple(NETWORKS.schema)
+
     def __init__(
         self,
-        geo_db: Paths | None = None,
+        geo_db: Names | None = None,
         *,
-        asn_db: Paths | None = None,
+        asn_db: Names | None = None,
         join: str = "side_input",
         block_bits: int = 16,
     ) -> None:
@@ -65,6 +68,11 @@ class GeoLookup(Transform):
     def columns(self) -> set[str]:
         """The columns of hits that it reads."""
         return {"ip"}
+
+    @property
+    def warnings(self) -> set[str]:
+        """What a user should know of the databases. `Totals` bring them into the summary."""
+        return {warning for database in self._databases for warning in database.warnings}
 
     def expand(self, given: Any) -> PCollection:
         rows = records_of(given, "hits")
@@ -123,12 +131,13 @@ class CountPlaces(Transform):
     """Bounded batches of hits in; out, a dict of tables with hits and distinct visitors.
 
     It has `geo` if the lookup has a `geo_db`, and `networks` if it has an `asn_db`. In each, one
-    row of nulls holds what was not found. Both are in the global window.
+    row of nulls holds what was not found. Both are in the global window. `located` says that the
+    hits have been through the lookup already.
     """
 
-    def __init__(self, lookup: GeoLookup, *, visitor: str = "ip_ua") -> None:
+    def __init__(self, lookup: GeoLookup, *, visitor: str = "ip_ua", located: bool = False) -> None:
         super().__init__()
-        self._lookup, self._visitor = lookup, Visitor(visitor)
+        self._lookup, self._visitor, self._located = lookup, Visitor(visitor), located
 
     @property
     def columns(self) -> set[str]:
@@ -137,20 +146,22 @@ class CountPlaces(Transform):
 
     def expand(self, given: Any) -> dict[str, PCollection]:
         hits = records_of(given, "hits")
-        source = table_of(hits, "CountPlaces", "hits", self.columns)
+        subjects = [database.subject for database in self._lookup._databases]
+        places = [name for each in subjects for name in each.schema] if self._located else []
+        source = table_of(hits, "CountPlaces", "hits", [*self.columns, *places])
         buckets = bucket_count(source)
         # Visits are far fewer than hits, so they are what is looked up.
         visits = (
             hits
-            | "Visits" >> beam.Map(count_visits, self._visitor)
+            | "Visits" >> beam.Map(count_visits, self._visitor, places)
             | beam.WindowInto(GlobalWindows())
-            | Regroup(VISIT_KEYS, buckets, merge_visits)
+            | Regroup(VISIT_KEYS, buckets, add_counts)
         )
-        found = typed(visits, replace(VISITS, input_bytes=source.input_bytes)) | self._lookup
+        if not self._located:
+            visits = typed(visits, replace(VISITS, input_bytes=source.input_bytes)) | self._lookup
         tables = {}
-        for database in self._lookup._databases:
-            rules, name = CountRules(database.subject), database.subject.table
-            visitors = found
+        for subject in subjects:
+            rules, name, visitors = CountRules(subject), subject.table, visits
             if "client" not in self._visitor.columns:
                 # Such a visitor may come from many addresses.
                 merge = Regroup([*rules.keys, *Visitor.KEYS], buckets, rules.merge_visitors)

@@ -17,9 +17,10 @@ from beamlogs.model.counts import add_counts
 from beamlogs.model.errors import UsageError
 from beamlogs.model.totals import Totals
 
+from .internals import declare
 from .logs import as_totals
 from .shuffle import IntoBuckets, KeyedBatch, Regroup, bucket_count
-from .typed import Transform, table_of, typed
+from .typed import Batch, Transform, table_of, typed
 
 
 class PageGraph(NamedTuple):
@@ -52,8 +53,8 @@ class PageEdges(Transform):
         counts = sessions | "Count" >> count.with_outputs(
             "pages", "paired", "left_out", main="pairs"
         )
-        counts.pairs.element_type = counts.pages.element_type = pl.DataFrame
-        counts.paired.element_type = counts.left_out.element_type = int
+        for name, holds in {"pairs": Batch, "pages": Batch, "paired": int, "left_out": int}.items():
+            declare(getattr(counts, name), holds)
 
         paired = counts.paired | "AllPaired" >> beam.CombineGlobally(sum)
         pages = counts.pages | "PagesByBucket" >> _Packed("page", buckets, add_counts)
@@ -146,21 +147,23 @@ def _warn_of_long(sessions: int, most_pages: int) -> Iterator[Totals]:
         yield Totals(counts=Counter(sessions_left_out_of_pairs=sessions), warnings={warning})
 
 
-class ToGraphml(Transform):
-    """Batches of `page_edges` in; out, one (file name, bytes), and tallies that tell of a cut."""
+class ExportGraphml(Transform):
+    """Batches of `page_edges` in; out, a file for `WriteTables`, and `Totals` that tell of a cut.
+
+    The file is `page_graph.graphml`, with the `most_edges` pairs that have the most sessions.
+    """
 
     def __init__(self, most_edges: int = graphml.MOST_EDGES) -> None:
         super().__init__()
         self._most = most_edges
 
     def expand(self, edges: PCollection) -> tuple[PCollection, PCollection]:
-        table_of(edges, "ToGraphml", "page_edges")
+        table_of(edges, "ExportGraphml", "page_edges")
         # One edge more than fits tells that some were cut.
         strongest = edges | Regroup([], 1, partial(graphml.strongest, most=self._most + 1))
         write = beam.FlatMap(_write_graphml, AsList(strongest), self._most)
         outputs = edges.pipeline | beam.Impulse() | write.with_outputs("tallies", main="file")
-        outputs.file.element_type = beam.typehints.Tuple[str, bytes]
-        return outputs.file, as_totals(outputs.tallies)
+        return declare(outputs.file, tuple[str, bytes]), as_totals(outputs.tallies)
 
 
 def _write_graphml(_: Any, batches: list[pl.DataFrame], most: int) -> Iterator[Any]:

@@ -20,10 +20,11 @@ from beamlogs.analysis.levels import (
 )
 from beamlogs.model.values import to_duration, to_zone
 
+from .internals import declare
 from .logs import records_of
 from .shuffle import Regroup, RegroupByInterval, bucket_count
 from .streaming.windows import IntoIntervals, WholeWindows
-from .typed import Transform, table_of, typed
+from .typed import Batch, Transform, table_of, typed
 
 
 class CountLevels(Transform):
@@ -58,7 +59,7 @@ class CountLevels(Transform):
             events |= IntoIntervals(rules.interval, rules.timezone)
         partials = events | "Count" >> beam.FlatMap(_count, rules).with_outputs(*Partials._fields)
         for name in Partials._fields:
-            partials[name].element_type = pl.DataFrame
+            declare(partials[name], Batch)
 
         # By `start` alone, so that the levels of an interval stay together.
         intervals = partials.intervals | (

@@ -7,6 +7,7 @@ from apache_beam.pvalue import PCollection
 
 from beamlogs.model.totals import Totals
 
+from .internals import declare, unused_label
 from .typed import find_table
 
 
@@ -21,6 +22,10 @@ class Logs(NamedTuple):
     rejects: PCollection
     tallies: PCollection
 
+    def with_totals(self, *totals: PCollection) -> "Logs":
+        """The logs with more `Totals` for the summary, such as the `tallies` of a `PageGraph`."""
+        return self._replace(tallies=join_totals(self.tallies, *totals)) if totals else self
+
 
 def records_of(given: Any, name: str) -> Any:
     """Let a transform take either a table's batches, or the `Logs` that hold them."""
@@ -34,11 +39,19 @@ def as_logs(given: Any, user: str) -> Logs:
     return given
 
 
-def as_totals(tallies: PCollection) -> PCollection:
+def as_totals(totals: PCollection) -> PCollection:
     # Portable runners cannot flatten collections whose coders differ.
-    tallies.element_type = Totals
-    return tallies
+    return declare(totals, Totals)
 
 
-def join_totals(*tallies: PCollection, label: str = "JoinTallies") -> PCollection:
-    return as_totals([as_totals(each) for each in tallies] | label >> beam.Flatten())
+def join_totals(*totals: PCollection, label: str = "JoinTallies") -> PCollection:
+    """Flink finds a stream's state by the names of its steps, so the label must stay."""
+    label = unused_label(totals[0].pipeline, label)
+    return as_totals([as_totals(each) for each in totals] | label >> beam.Flatten())
+
+
+def without_totals(logs: Logs) -> Logs:
+    """For a branch whose own totals are wanted apart from those that it started with."""
+    return logs._replace(
+        tallies=as_totals(logs.tallies | "NoTotals" >> beam.Filter(lambda _: False))
+    )

@@ -2,31 +2,35 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import apache_beam as beam
 import polars as pl
 from apache_beam.pvalue import AsSingleton, PCollection, TaggedOutput
 from apache_beam.transforms.window import GlobalWindows
-from apache_beam.typehints.typehints import is_consistent_with
 from apache_beam.utils.timestamp import Timestamp
 from apache_beam.utils.windowed_value import WindowedValue
 
 from beamlogs.model.budget import Budget
 from beamlogs.model.errors import UsageError, sealed_failure
+from beamlogs.model.options import ParseOptions
 from beamlogs.model.tables import REJECTS, TIME, Schema, Table
 from beamlogs.model.totals import Totals
 from beamlogs.processing import columns
 from beamlogs.processing.columns import RowError, Shape
-from beamlogs.processing.hooks import HookError, Hooks, Output, check_processor
-from beamlogs.processing.processor import LineParser, Processor
-from beamlogs.processing.raw_lines import RAW_LINES
+from beamlogs.processing.hooks import HookError, Hooks, Output, columns_of
+from beamlogs.processing.processor import Processor, check_processor
+from beamlogs.processing.raw_lines import RAW_LINES, RawLineParser
+from beamlogs.processing.signals import LineParser
 
+from .internals import declare, is_windowed, may_hold
 from .logs import Logs, as_logs, join_totals
-from .raw_lines import as_raw_lines
+from .parse_lines import parse_strings
+from .progress import count_metrics
 from .shipping import Shipped, ship
 from .streaming.windows import OrderWindows
-from .typed import Transform, table_of, typed
+from .typed import Batch, Transform, table_of, typed
 
 
 class Processed(NamedTuple):
@@ -44,16 +48,25 @@ class Process(Transform):
     `parser` makes a record of a line, or gives None to skip it. Unless the processor declares its
     `columns`, the input must be bounded: the rows wait until all of their columns are known. A
     stream with no windows is cut into minutes, whose records come in the order of time.
+
+    With a parser it also takes the `Logs` of `ReadLogs(raw=True)`. Given that reader's `budget`, it
+    fails as soon as it has rejected too many records, and not only when the tables are written.
     """
 
-    def __init__(self, processor: Processor, *, parser: LineParser | None = None) -> None:
+    def __init__(
+        self,
+        processor: Processor,
+        *,
+        parser: LineParser | None = None,
+        budget: Budget | None = None,
+    ) -> None:
         super().__init__()
-        self._schema = check_processor(processor)
+        check_processor(processor)
+        self._schema = columns_of(processor)
         self._code = ship(processor, parser)
         self._has_parser = parser is not None
         self._reads = None if parser else processor.reads
-        # A command that knows the input's size sets a budget, by which a bundle may fail early.
-        self._budget = Budget()
+        self._budget = budget or Budget()
 
     def expand(self, given: Any) -> Processed:
         logs = self._as_logs(given)
@@ -68,7 +81,7 @@ class Process(Transform):
         if not logs.tallies.is_bounded:
             # A bundle spans windows, each of which has its own budget.
             budget = Budget()
-            if logs.tallies.windowing.is_default() and not self._has_parser:
+            if not is_windowed(logs.tallies) and not self._has_parser:
                 logs |= OrderWindows()
         # A step for each table, since the local runner would hold all that passes a Flatten.
         run = _RunHooks(self._code, self._schema, budget)
@@ -77,10 +90,10 @@ class Process(Transform):
             | name >> beam.ParDo(run).with_outputs("rejects", "tallies", "shapes", main="rows")
             for name in read
         ]
-        rows = _join("Rows", [each.rows for each in outputs], pl.DataFrame)
+        rows = _join("Rows", [each.rows for each in outputs], Batch)
         if not self._schema:
             rows = _unify(rows, _join("Shapes", [each.shapes for each in outputs], Any))
-        rejects = _join("Rejects", [logs.rejects, *(o.rejects for o in outputs)], pl.DataFrame)
+        rejects = _join("Rejects", [logs.rejects, *(o.rejects for o in outputs)], Batch)
         time = "time" if self._schema.get("time") == TIME else None
         return Processed(
             typed(rows, Table("processed", self._schema, time_column=time)),
@@ -93,21 +106,16 @@ class Process(Transform):
     def _as_logs(self, given: Any) -> Logs:
         if not self._has_parser:
             return as_logs(given, "Process")
-        if isinstance(given, Logs) and table_of(given.events, "Process") == RAW_LINES:
+        if isinstance(given, Logs) and table_of(given.events, "Process").schema == RAW_LINES.schema:
             return given
-        if not isinstance(given, PCollection) or not is_consistent_with(
-            given.element_type or Any, str | bytes
-        ):
+        if not may_hold(given, str | bytes):
             raise TypeError("Process with a parser takes strings.")
-        return as_raw_lines(given)
+        return parse_strings(given, partial(RawLineParser, ParseOptions()), [RAW_LINES], "lines")
 
 
 def _join(label: str, parts: list[PCollection], element_type: Any) -> PCollection:
-    for part in parts:
-        part.element_type = element_type
-    whole = parts[0] if len(parts) == 1 else parts | label >> beam.Flatten()
-    whole.element_type = element_type
-    return whole
+    parts = [declare(part, element_type) for part in parts]
+    return parts[0] if len(parts) == 1 else declare(parts | label >> beam.Flatten(), element_type)
 
 
 def _unify(rows: PCollection, shapes: PCollection) -> PCollection:
@@ -166,6 +174,7 @@ class _RunHooks(beam.DoFn):
             return WindowedValue(value, timestamp, [window])
 
         rejects, totals = output.account()
+        count_metrics(rejects=rejects.height, rows=len(output.rows))
         self._so_far.add(totals)
         self._budget.check_part(self._so_far)
         yield TaggedOutput("tallies", placed(totals))

@@ -1,10 +1,38 @@
-"""Bytes read by the workers in this process. It only feeds the progress bar."""
+"""How a run is going: Beam's metrics, and news for a program that runs its workers itself."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
-listeners: list[Callable[[int], None]] = []
+from apache_beam.metrics import Metrics
+
+News = TypeVar("News")
+
+_listeners: list[tuple[type, Callable[[Any], None]]] = []
 
 
-def report_read(stored_bytes: int) -> None:
-    for listener in listeners:
-        listener(stored_bytes)
+@contextlib.contextmanager
+def listen(kind: type[News], listener: Callable[[News], None]) -> Iterator[None]:
+    """Within the `with` block, call `listener` with the news of the workers in this process.
+
+    An `int` is so many stored bytes that `ReadLogs` has read, a `ReplayPlan` is what a replay is
+    about to send, and `Totals` are those that `CheckBudget` has passed.
+    """
+    _listeners.append((kind, listener))
+    try:
+        yield
+    finally:
+        _listeners.remove((kind, listener))
+
+
+def announce(news: News) -> News:
+    for kind, listener in _listeners:
+        if isinstance(news, kind):
+            listener(news)
+    return news
+
+
+def count_metrics(**amounts: int) -> None:
+    """For watching a job. A retried bundle may count twice, so the summary never uses them."""
+    for name, amount in amounts.items():
+        Metrics.counter("beamlogs", name).inc(amount)

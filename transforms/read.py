@@ -1,16 +1,13 @@
-"""The ways in: files, or any collection of lines."""
+"""Read logs from files."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from datetime import timedelta
 from functools import partial
 from typing import Any
 
 import apache_beam as beam
-from apache_beam.pvalue import PBegin, PCollection, TaggedOutput
+from apache_beam.pvalue import PBegin, PCollection
 from apache_beam.transforms.window import GlobalWindows, TimestampCombiner
-from apache_beam.typehints.typehints import is_consistent_with
 
 from beamlogs.io.ahead import WorkAhead
 from beamlogs.io.listing import list_files
@@ -18,21 +15,18 @@ from beamlogs.io.planning import Plan, plan_reading
 from beamlogs.io.tasks import BLOCK_BYTES, Block, Piece, Task, TaskReader
 from beamlogs.model.budget import Budget
 from beamlogs.model.options import ParseOptions
-from beamlogs.model.tables import REJECTS, Table
+from beamlogs.model.tables import Table
 from beamlogs.model.totals import Totals
-from beamlogs.model.values import to_duration, to_names
+from beamlogs.model.values import Names, to_names
 from beamlogs.parsing.parser import Parsed, Parser
-from beamlogs.parsing.segments import Segment
+from beamlogs.processing.raw_lines import RAW_LINES, RawLineParser
 
-from .gather import Gather, ListBuffer
-from .logs import Logs, as_totals
-from .progress import report_read
+from .logs import Logs
+from .parsing import Columns, choose_tables, outputs_of, parse_with
+from .progress import announce
 from .storage import Storages
-from .typed import Transform, kind_of, typed
+from .typed import Transform
 
-# True: every column. False: leave the table out, and count its records as filtered.
-Columns = bool | Iterable[str]
-Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 _EARLIEST = TimestampCombiner.OUTPUT_AT_EARLIEST
 
 
@@ -40,12 +34,19 @@ class ReadLogs(Transform):
     """Files, folders and globs in; `Logs` out, in the global window.
 
     The files are listed, and their first lines checked, when the transform is made. `hits` and
-    `events` name the columns to parse: fewer are faster, and never change which lines count.
+    `events` are True, False or the columns to parse: fewer are faster, and never change which lines
+    count. `if_logged` names more columns, which are read only where the files' formats have them.
+
+    With `raw`, nothing is parsed: `events` holds each line's `source`, `offset` and `line`, for
+    `Process` with a parser of your own.
+
+    `plan` tells what the files hold: its `formats`, its `tables`, and their size as `stored_bytes`
+    and, by a guess, unpacked as `text_bytes`. `budget` is how many bad records they may have.
     """
 
     def __init__(
         self,
-        paths: Paths,
+        paths: Names,
         options: ParseOptions | None = None,
         *,
         hits: Columns = True,
@@ -53,27 +54,21 @@ class ReadLogs(Transform):
         exclude: Sequence[str] = (),
         max_bad_records: int | None = None,
         split_bytes: int | None = None,
+        if_logged: Iterable[str] = (),
+        raw: bool = False,
     ) -> None:
         super().__init__()
-        self._parser = Parser(options or ParseOptions())
-        patterns = [paths] if isinstance(paths, str | os.PathLike) else paths
-        self._storages = Storages()
-        files = list_files(
-            [os.fspath(path) for path in patterns], self._storages, to_names(exclude)
-        )
-        self._plan: Plan = plan_reading(files, self._storages, self._parser, split_bytes)
-        self._budget = Budget(max_bad_records, self._plan.most_lines)
+        self._new_parser = partial(RawLineParser if raw else Parser, options or ParseOptions())
+        self._storages, parser = Storages(), self._new_parser()
+        files = list_files(to_names(paths), self._storages, to_names(exclude))
+        self.plan: Plan = plan_reading(files, self._storages, parser, split_bytes)
+        self.budget = Budget(max_bad_records, self.plan.most_lines)
         self._block_bytes = min(split_bytes or BLOCK_BYTES, BLOCK_BYTES)
+        tables = choose_tables(parser, self.plan.formats, hits, events, if_logged)
         self._tables = [
-            replace(table, input_bytes=self._plan.text_bytes)
-            for table in _choose_tables(self._parser, self._plan.formats, hits, events)
+            replace(table, input_bytes=self.plan.text_bytes)
+            for table in ([RAW_LINES] if raw else tables)
         ]
-
-    def _also_read(self, name: str, columns: Iterable[str]) -> None:
-        """Add those of the columns that the files' formats have to a table."""
-        logged = self._parser.table(name, set(self._plan.formats)).schema
-        added = {column: logged[column] for column in columns if column in logged}
-        self._tables = [t.with_columns(added) if t.name == name else t for t in self._tables]
 
     def expand(self, begin: PBegin) -> Logs:
         if not isinstance(begin, PBegin):
@@ -82,63 +77,13 @@ class ReadLogs(Transform):
             )
         read = _ReadTasks(
             self._storages,
-            self._parser.options,
+            self._new_parser,
             self._tables,
-            self._budget,
+            self.budget,
             self._block_bytes,
-            self._plan.warnings,
+            self.plan.warnings,
         )
-        return _parse(_spread(begin, self._plan), read, self._tables)
-
-
-class ParseLines(Transform):
-    """Strings in; `Logs` out, in the windows of the input.
-
-    An element is a line, or an event with its stack trace. A collection has no order, so `source`
-    is the given name, and `offset` counts within the element. On a stream, later windows wait for
-    `max_delay`, and a line that is more than that older than its element goes to `rejects`.
-    """
-
-    def __init__(
-        self,
-        options: ParseOptions | None = None,
-        *,
-        hits: Columns = True,
-        events: Columns = True,
-        source: str = "lines",
-        max_delay: str | timedelta = "5m",
-    ) -> None:
-        super().__init__()
-        # The strings are decoded already.
-        self._options = replace(options or ParseOptions(), encoding="utf-8")
-        self._source, self._max_delay = source, to_duration(max_delay)
-        self._tables = _choose_tables(Parser(self._options), (), hits, events)
-
-    def expand(self, lines: PCollection) -> Logs:
-        given = getattr(lines, "element_type", type(lines))
-        if not isinstance(lines, PCollection) or not is_consistent_with(given or Any, str | bytes):
-            raise TypeError(f"ParseLines takes strings, but was given {kind_of(lines)}.")
-        if not lines.is_bounded:
-            # That module builds on this one.
-            from .streaming.lines import GatherSeconds, parse_live
-
-            lists = lines | beam.ParDo(GatherSeconds())
-            return parse_live(lists, self._options, self._tables, self._source, self._max_delay)
-        gathered = lines | beam.ParDo(Gather(partial(ListBuffer, BLOCK_BYTES, len)))
-        return _parse(
-            gathered, _ParseLists(self._options, self._tables, self._source), self._tables
-        )
-
-
-def _choose_tables(
-    parser: Parser, formats: Iterable[str], hits: Columns, events: Columns
-) -> list[Table]:
-    tables = []
-    for name, columns in (("hits", hits), ("events", events)):
-        if columns is not False:
-            table = parser.table(name, set(formats))
-            tables.append(table if columns is True else table.select({"time", *to_names(columns)}))
-    return tables
+        return parse_with(_spread(begin, self.plan), read, self._tables)
 
 
 def _spread(begin: PBegin, plan: Plan) -> PCollection:
@@ -154,38 +99,26 @@ def _spread(begin: PBegin, plan: Plan) -> PCollection:
     )
 
 
-def _parse(inputs: PCollection, parse: beam.DoFn, tables: list[Table]) -> Logs:
-    declared = {name: Table(name, {}) for name in ("hits", "events")}
-    declared |= {table.name: table for table in (*tables, REJECTS)}
-    outputs = inputs | "Parse" >> beam.ParDo(parse).with_outputs(*declared, main="tallies")
-    batches = {name: typed(outputs[name], table) for name, table in declared.items()}
-    return Logs(**batches, tallies=as_totals(outputs.tallies))
-
-
-def _outputs(parsed: Parsed, wrap: Callable[[Any], Any] = lambda value: value) -> Iterator[Any]:
-    yield wrap(parsed.totals)
-    for name, batch in (*parsed.records.items(), ("rejects", parsed.rejects)):
-        if batch.height:
-            yield TaggedOutput(name, wrap(batch))
-
-
 class _ReadTasks(beam.DoFn):
     def __init__(
         self,
         storages: Storages,
-        options: ParseOptions,
+        new_parser: Callable[[], Parser],
         tables: list[Table],
         budget: Budget,
         block_bytes: int,
         warnings: frozenset[str],
     ) -> None:
-        self._options, self._tables, self._budget = options, tables, budget
+        self._new_parser, self._tables, self._budget = new_parser, tables, budget
         self._storages, self._block_bytes, self._warnings = storages, block_bytes, warnings
 
     def setup(self) -> None:
-        self._parser = Parser(self._options)
+        self._parser = self._new_parser()
         self._reader = TaskReader(
-            self._storages, self._options.encoding, self._parser.find_record, self._block_bytes
+            self._storages,
+            self._parser.options.encoding,
+            self._parser.find_record,
+            self._block_bytes,
         )
 
     def start_bundle(self) -> None:
@@ -206,7 +139,7 @@ class _ReadTasks(beam.DoFn):
         parsed = self._parser.parse(block.segments, self._tables)
         parsed.totals.damaged = block.damaged
         parsed.totals.warnings |= self._warnings
-        report_read(block.stored_bytes)
+        announce(block.stored_bytes)
         return parsed
 
     def _emit(self, results: Iterator[Parsed]) -> Iterator[Any]:
@@ -217,21 +150,4 @@ class _ReadTasks(beam.DoFn):
                 for source in self._unchecked.keys() & self._so_far.rejects_by_source.keys():
                     self._so_far.damaged |= self._reader.find_damage(self._unchecked.pop(source))
             self._budget.check_part(self._so_far)
-            yield from _outputs(parsed, GlobalWindows.windowed_value)
-
-
-class _ParseLists(beam.DoFn):
-    def __init__(self, options: ParseOptions, tables: list[Table], source: str) -> None:
-        self._options, self._tables, self._source = options, tables, source
-
-    def setup(self) -> None:
-        self._parser = Parser(self._options)
-
-    def process(self, lines: list[Any]) -> Iterator[Any]:
-        segments = [
-            Segment(
-                self._source, 0, line if isinstance(line, bytes) else line.encode(errors="replace")
-            )
-            for line in lines
-        ]
-        yield from _outputs(self._parser.parse(segments, self._tables))
+            yield from outputs_of(parsed, GlobalWindows.windowed_value)

@@ -12,20 +12,30 @@ from beamlogs.model.options import Selection
 from beamlogs.model.totals import Totals
 
 from .logs import Logs, as_logs, join_totals
+from .progress import count_metrics
 from .typed import Transform, table_of, typed
 
 
 class SelectRecords(Transform):
     """`Logs` in and out, less the records that do not count, which the tallies gain as filtered.
 
-    Times apply to hits and events; `requests` and `bots`, to hits. Keeps windows.
+    Times apply to hits and events; `requests` and `bots`, to hits. Requests for which
+    `also` holds count although they are no page views. Keeps windows.
     """
 
-    def __init__(self, selection: Selection) -> None:
+    def __init__(self, selection: Selection, *, also: pl.Expr | None = None) -> None:
         super().__init__()
-        self._selection = selection
-        # Requests that count although they are no page views.
-        self._also: pl.Expr | None = None
+        self._selection, self._also = selection, also
+
+    @property
+    def columns(self) -> set[str]:
+        """The columns of hits that it reads."""
+        return selection_columns(self._selection, "hits")
+
+    @property
+    def event_columns(self) -> set[str]:
+        """The columns of events that it reads."""
+        return selection_columns(self._selection, "events")
 
     def expand(self, given: Logs) -> Logs:
         logs = as_logs(given, "SelectRecords")
@@ -49,4 +59,5 @@ def _select(
     if kept.height:
         yield kept
     if filtered:
+        count_metrics(filtered=filtered.total())
         yield TaggedOutput("tallies", Totals(filtered=filtered))

@@ -21,7 +21,9 @@ from beamlogs.model.totals import Totals
 from beamlogs.model.values import to_gap
 from beamlogs.streaming.windows import PLAIN_WINDOW
 
+from .anonymize import AnonymizeIps
 from .gather import Gather, ListBuffer
+from .internals import unused_label
 from .logs import as_totals, records_of
 from .shuffle import Regroup, bucket_count
 from .streaming.windows import lag_of
@@ -52,16 +54,21 @@ class Sessionize(Transform):
         super().__init__()
         if method not in (None, "sort", "windows"):
             raise UsageError(f"the session method must be sort or windows, not '{method}'")
-        self._rules = SessionRules(Visitor(visitor), to_gap(gap), dict(lists or {}))
+        self.rules = SessionRules(Visitor(visitor), to_gap(gap), dict(lists or {}))
         self._method = method
 
     @property
     def columns(self) -> set[str]:
         """The columns of hits that it reads."""
-        return self._rules.columns
+        return self.rules.columns
+
+    def with_lists(self, lists: Mapping[str, str]) -> "Sessionize":
+        """The same transform with more list columns."""
+        gap, visitor, lists = self.rules.gap, self.rules.visitor, {**self.rules.lists, **lists}
+        return Sessionize(gap, visitor=visitor.rule, method=self._method, lists=lists)
 
     def expand(self, given: Any) -> PCollection:
-        hits, rules = records_of(given, "hits"), self._rules
+        hits, rules = records_of(given, "hits"), self.rules
         source = table_of(hits, "Sessionize", "hits", self.columns)
         if not hits.is_bounded and (self._method == "sort" or rules.gap is None):
             raise UsageError("on a stream, Sessionize needs a gap and the method `windows`")
@@ -74,12 +81,27 @@ class Sessionize(Transform):
         return typed(together | "Build" >> beam.Map(rules.build), rules.table(source))
 
 
-class CountNameless(Transform):
-    """Batches of hits in; out, tallies of those that name no visitor, and so join no session."""
+def build_sessions(
+    hits: PCollection, sessionize: Sessionize, *, anonymize_ip: bool = False
+) -> tuple[PCollection, PCollection]:
+    """Apply `Sessionize` as the commands do, and mask its sessions if `anonymize_ip` is set.
 
-    def __init__(self, visitor: str) -> None:
+    Gives the sessions, and `Totals` that count the hits which name no visitor as filtered.
+    """
+    label = partial(unused_label, hits.pipeline)
+    left_out = hits | label("CountNameless") >> _CountNameless(sessionize.rules.visitor)
+    sessions = hits | label("Sessionize") >> sessionize
+    if anonymize_ip:
+        sessions |= label("Anonymize sessions") >> AnonymizeIps()
+    return sessions, left_out
+
+
+class _CountNameless(Transform):
+    """Batches of hits in; out, totals of those that name no visitor, and so join no session."""
+
+    def __init__(self, visitor: Visitor) -> None:
         super().__init__()
-        self._visitor = Visitor(visitor)
+        self._visitor = visitor
 
     def expand(self, hits: PCollection) -> PCollection:
         return as_totals(hits | beam.FlatMap(_count_nameless, self._visitor))

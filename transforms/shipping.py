@@ -2,13 +2,12 @@
 
 import contextlib
 import pickle
-import sys
 from dataclasses import dataclass
 from typing import Any
 
-from apache_beam.internal.cloudpickle import cloudpickle
-
 from beamlogs.model.errors import UsageError
+
+from .internals import pickled
 
 
 @dataclass(frozen=True)
@@ -30,19 +29,14 @@ class Shipped:
 
 def ship(*objects: Any) -> Shipped:
     try:
-        by_name = cloudpickle.dumps(objects)
+        by_name = pickled(objects)
     except (TypeError, pickle.PicklingError) as error:
         raise UsageError(
             f"the processor cannot be sent to workers: {error}. "
             "Open files and connections in before_stream."
         ) from None
-    names = {getattr(each, "__module__", "") for each in objects}
-    already = cloudpickle.list_registry_pickle_by_value()
     by_value = None
     # A module that holds an open file, say, can only be imported on the workers.
-    with contextlib.ExitStack() as undo, contextlib.suppress(TypeError, pickle.PicklingError):
-        for name in names & (sys.modules.keys() - already):
-            cloudpickle.register_pickle_by_value(sys.modules[name])
-            undo.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
-        by_value = cloudpickle.dumps(objects)
+    with contextlib.suppress(TypeError, pickle.PicklingError):
+        by_value = pickled(objects, (getattr(each, "__module__", "") for each in objects))
     return Shipped(by_name, by_value)

@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import io
+import os
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -14,6 +15,7 @@ from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import PipelineOptions, RuntimeValueProvider
 
 from beamlogs.io.buckets import Bucket
+from beamlogs.io.folder import OutputFolder
 from beamlogs.io.found import FileGone, Found
 from beamlogs.io.storage import LocalStorage, Storage
 from beamlogs.model.errors import UsageError
@@ -55,6 +57,11 @@ def storage_for(path: str) -> Storage:
             "For s3://, install beamlogs with its aws extra."
         ) from None
     return {"s3": _S3, "gs": _CloudStorage}.get(scheme, _BeamStorage)(kind)
+
+
+def output_folder(directory: str | os.PathLike[str]) -> OutputFolder:
+    storage = storage_for(os.fspath(directory))
+    return OutputFolder(storage, storage.resolve(os.fspath(directory)))
 
 
 class _Refused(OSError):

@@ -1,17 +1,36 @@
 """PCollections of batches: their coder, and the `Table` that each carries as it is built."""
 
+import dataclasses
+import inspect
+import os
 from collections.abc import Iterable, Iterator
-from typing import Any
+from datetime import date, time, timedelta
+from typing import Any, Self
 
 import apache_beam as beam
 import polars as pl
 from apache_beam.pvalue import PBegin, PCollection
-from apache_beam.typehints.decorators import IOTypeHints
-from apache_beam.typehints.row_type import RowTypeConstraint
 
 from beamlogs.model.batches import decode, encode
 from beamlogs.model.errors import UsageError
 from beamlogs.model.tables import Table
+
+from .internals import Composite, attach, attached, declare, flattened_into, holds, row_fields
+
+_DISPLAYED = str | int | float | os.PathLike | timedelta | date | time
+_LONGEST_DISPLAYED = 500
+
+
+class _AnyFrame(type):
+    def __instancecheck__(cls, value: Any) -> bool:
+        return isinstance(value, pl.DataFrame)
+
+
+class Batch(pl.DataFrame, metaclass=_AnyFrame):
+    """The type hint of a collection of batches, whose elements are plain Polars frames.
+
+    Such a collection travels as compressed Arrow data. Other frames in a pipeline do not.
+    """
 
 
 class BatchCoder(beam.coders.Coder):
@@ -26,44 +45,58 @@ class BatchCoder(beam.coders.Coder):
         return int(value.estimated_size())
 
     def to_type_hint(self) -> type:
-        return pl.DataFrame
+        return Batch
 
 
-beam.coders.registry.register_coder(pl.DataFrame, BatchCoder)
+beam.coders.registry.register_coder(Batch, BatchCoder)
 
 
-class Transform(beam.PTransform):
-    """A composite transform that checks its own input, by `table_of`."""
+class Transform(Composite):
+    """The frames inside it travel as batches, and a runner's pages show its arguments."""
 
-    def default_type_hints(self) -> Any:
-        # Beam would read the annotations of `expand`, and warn of each that is no PCollection.
-        return IOTypeHints.empty()
+    _displayed: dict[str, str]
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        transform = super().__new__(cls)
+        names = list(inspect.signature(cls.__init__).parameters)[1:]
+        transform._displayed = dict(_as_texts(dict(zip(names, args, strict=False)) | kwargs))
+        return transform
+
+    def display_data(self) -> dict[str, str]:
+        return self._displayed
+
+    def retype(self, element_type: Any) -> Any:
+        return Batch if element_type is pl.DataFrame else element_type
+
+
+def _as_texts(arguments: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """Mappings are left out: headers and a client's settings may hold secrets."""
+    for name, value in arguments.items():
+        values = value if isinstance(value, list | tuple | set | frozenset) else [value]
+        if dataclasses.is_dataclass(value) and not isinstance(value, type):
+            yield from _as_texts(vars(value))
+        elif values and all(isinstance(each, _DISPLAYED) for each in values):
+            text = ", ".join(map(str, values))[:_LONGEST_DISPLAYED]
+            yield name, text.encode(errors="replace").decode()
 
 
 def typed(batches: PCollection, table: Table) -> PCollection:
     """Declare that a PCollection holds batches of a table."""
-    batches.element_type = pl.DataFrame
-    batches.beamlogs_table = table
-    return batches
+    return attach(declare(batches, Batch), "table", table)
 
 
 def find_table(batches: Any) -> Table | None:
-    if not isinstance(batches, PCollection) or batches.element_type is not pl.DataFrame:
+    if not holds(batches, pl.DataFrame):
         return None
     # Beam's own steps, such as Flatten, Filter and Reshuffle, pass batches through unchanged.
-    tables = list(_tables_upstream(batches))
+    tables = list(attached(batches, "table"))
     if len(names := sorted({table.name for table in tables})) > 1:
         raise TypeError(f"one collection mixes batches of {' and '.join(names)}")
-    return tables[0] if tables else None
-
-
-def _tables_upstream(batches: PCollection) -> Iterator[Table]:
-    if hasattr(batches, "beamlogs_table"):
-        yield batches.beamlogs_table
-        return
-    for given in getattr(batches.producer, "inputs", ()):
-        if isinstance(given, PCollection):
-            yield from _tables_upstream(given)
+    if not tables:
+        return None
+    for part in flattened_into(batches):
+        declare(part, Batch)
+    return tables[0]
 
 
 def kind_of(given: Any) -> str:
@@ -72,7 +105,7 @@ def kind_of(given: Any) -> str:
         return "the pipeline itself" if isinstance(given, PBegin) else type(given).__name__
     if table := find_table(given):
         return f"batches of {table.name}"
-    if isinstance(given.element_type, RowTypeConstraint):
+    if row_fields(given) is not None:
         return "rows"
     return getattr(given.element_type, "__name__", str(given.element_type))
 
@@ -86,10 +119,24 @@ def table_of(
     if table is None:
         raise TypeError(
             f"{user} takes {wanted}, but was given {kind_of(batches)}. ReadLogs, ParseLines and "
-            "FromRows make batches. A step of your own needs .with_output_types(pl.DataFrame)."
+            "FromRows make batches. AddColumns adds a column, and a step of your own that leaves "
+            "the columns alone needs .with_output_types(pl.DataFrame)."
         )
     if name and table.name != name:
         raise TypeError(f"{user} takes {wanted}, but was given batches of {table.name}.")
     if missing := sorted(set(columns) - set(table.schema)):
-        raise UsageError(f"{user} needs the columns {missing}, which its {table.name} do not have.")
+        raise UsageError(
+            f"{user} needs the columns {missing}, which its {table.name} do not have. "
+            "A column of your own must come from AddColumns."
+        )
     return table
+
+
+def conformed(batch: pl.DataFrame, table: Table, user: str) -> pl.DataFrame:
+    """The batch as it was declared, or a failure if a step has changed its columns."""
+    if table.schema and (changed := set(batch.columns) ^ set(table.schema)):
+        raise TypeError(
+            f"a step before {user} changed the columns of {table.name}: {sorted(changed)}. "
+            "A column of your own must come from AddColumns."
+        )
+    return table.conform(batch)

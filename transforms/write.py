@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -13,21 +14,24 @@ import polars as pl
 from apache_beam.pvalue import AsDict, AsList, AsSingleton, PCollection, TaggedOutput
 from apache_beam.transforms.window import GlobalWindows
 
-from beamlogs.io.folder import OutputFolder, Staged, first_part
+from beamlogs.io.folder import SUMMARY, OutputFolder, Staged, first_part
 from beamlogs.io.parts import PART_BYTES, stage_parts
 from beamlogs.io.sql import DAY_COLUMN, SQL_FILES, sql_files, sql_warnings
 from beamlogs.model.batches import BatchBuffer
 from beamlogs.model.budget import Budget
-from beamlogs.model.errors import UsageError, unknown_name
+from beamlogs.model.errors import UsageError, sealed_failure, unknown_name
 from beamlogs.model.options import OUTPUT_FORMATS
 from beamlogs.model.tables import Table
 from beamlogs.model.totals import Totals, add_up
+from beamlogs.model.values import to_duration
 from beamlogs.streaming.windows import PLAIN_WINDOW
 
+from .internals import declare, is_windowed
 from .logs import Logs, as_logs
-from .storage import storage_for
+from .progress import count_metrics
+from .storage import output_folder
 from .streaming.write import WriteStream
-from .typed import Transform, table_of, typed
+from .typed import Transform, conformed, table_of
 
 _NamedBatch = tuple[str, pl.DataFrame]
 
@@ -38,6 +42,11 @@ class WriteTables(Transform):
     Each table becomes the folder `directory/NAME`, in place of the earlier results there. With
     `logs`, it also writes `rejects`, accounts for the lines, and holds them to `max_bad_records`.
     Unbounded tables get a part for each window as it closes, a `late` table and a running summary.
+    There the budget holds for each `budget_window`, by default a minute.
+
+    `files` are collections of (name, bytes), such as a report's page, which are published with the
+    tables. `partition_by="day"` gives each table that has times a folder for each day in UTC.
+    `sql` adds the statements that declare Parquet tables to Spark SQL, Hive and Athena.
     """
 
     def __init__(
@@ -47,41 +56,49 @@ class WriteTables(Transform):
         *,
         logs: Logs | None = None,
         max_bad_records: int | None = None,
+        files: Sequence[PCollection] = (),
+        partition_by: str | None = None,
+        sql: bool = False,
+        budget_window: str | timedelta | None = None,
     ) -> None:
         super().__init__()
+        if partition_by not in (None, "day"):
+            raise UsageError(f"partition_by must be 'day' or None, not '{partition_by}'")
+        if sql and output_format != "parquet":
+            raise UsageError("sql declares Parquet tables only")
         if output_format not in OUTPUT_FORMATS:
             raise unknown_name("output format", output_format, OUTPUT_FORMATS)
-        storage = storage_for(os.fspath(directory))
-        self._folder = OutputFolder(storage, storage.resolve(os.fspath(directory)))
+        self._folder = output_folder(directory)
         self._format, self._budget = output_format, Budget(max_bad_records)
         self._logs = logs and as_logs(logs, "WriteTables")
-        # Collections of (file name, bytes), such as a report, to publish with the tables.
-        self._documents: Sequence[PCollection] = ()
-        # On a stream, the span over which the budget holds.
-        self._budget_window: timedelta | None = None
-        # Whether to publish the statements that declare the tables to SQL engines.
-        self._with_sql = False
+        self._files = [files] if isinstance(files, PCollection) else list(files)
+        self._by_day, self._with_sql = partition_by == "day", sql
+        self._budget_window = to_duration(budget_window or PLAIN_WINDOW)
+
+    def discard(self) -> None:
+        """Remove what a run that has failed or was stopped had written so far."""
+        self._folder.discard_staged()
 
     def expand(self, given: Mapping[str, PCollection]) -> PCollection:
         if not isinstance(given, Mapping) or not given:
             raise TypeError('WriteTables takes a dict of tables, such as {"hits": logs.hits}.')
         inputs = {**({"rejects": self._logs.rejects} if self._logs else {}), **given}
-        tables = {
-            name: replace(table_of(batches, "WriteTables"), name=name)
-            for name, batches in inputs.items()
-        }
+        tables = {name: self._table(name, batches) for name, batches in inputs.items()}
         if not all(name.replace("-", "_").isidentifier() for name in tables):
             raise UsageError(f"table names take letters, digits, _ and - only: {list(tables)}")
         first_parts = [first_part(name, self._format) for name in tables]
         if not all(batches.is_bounded for batches in inputs.values()):
-            window = self._budget_window or PLAIN_WINDOW
-            return given | WriteStream(self._folder, self._format, self._logs, self._budget, window)
+            if self._files:
+                raise UsageError("a stream has no end at which to publish `files`")
+            return given | WriteStream(
+                self._folder, tables, self._format, self._logs, self._budget, self._budget_window
+            )
         self._folder.check_usable([*first_parts, *(SQL_FILES if self._with_sql else ())])
 
         pipeline = next(iter(given.values())).pipeline
         staged = self._stage(inputs, tables) + [
-            _as_staged(documents | f"Document{index}" >> beam.Map(_stage_document, self._folder))
-            for index, documents in enumerate(self._documents)
+            declare(files | f"File {index}" >> beam.Map(_stage_file, self._folder), Staged)
+            for index, files in enumerate(self._files)
         ]
         once = pipeline | "Once" >> beam.Impulse() | "NoLines" >> beam.Map(lambda _: Totals())
         tallies = _globally(self._logs.tallies, "tallies") if self._logs else once
@@ -89,6 +106,17 @@ class WriteTables(Transform):
         files = staged | "AllFiles" >> beam.Flatten()
         publish = _Publish(self._folder, tables, self._format, self._budget, self._with_sql)
         return once | "Publish" >> beam.ParDo(publish, AsList(files), AsSingleton(total))
+
+    def _table(self, name: str, batches: PCollection) -> Table:
+        table = replace(table_of(batches, "WriteTables"), name=name)
+        if not (self._by_day and table.time_column):
+            return table
+        if DAY_COLUMN in map(str.lower, table.schema):
+            raise UsageError(
+                f"--partition_by day names its folders {DAY_COLUMN}, and so is a field of the "
+                "logs. Give the field another name."
+            )
+        return replace(table, day_partition=DAY_COLUMN)
 
     def _stage(self, inputs: dict[str, PCollection], tables: dict[str, Table]) -> list[PCollection]:
         """Full parts are written where they arise. Only the remainders are shuffled."""
@@ -98,9 +126,8 @@ class WriteTables(Transform):
             outputs = _globally(inputs[name], name) | f"Stage {name}" >> write.with_outputs(
                 "remainders", main="staged"
             )
-            outputs.remainders.element_type = beam.typehints.Tuple[str, pl.DataFrame]
-            staged.append(_as_staged(outputs.staged))
-            remainders.append(outputs.remainders)
+            staged.append(declare(outputs.staged, Staged))
+            remainders.append(declare(outputs.remainders, _NamedBatch))
         left = remainders | "Remainders" >> beam.Flatten()
         sizes = left | beam.Map(_weigh) | "Sizes" >> beam.CombinePerKey(sum)
         last = (
@@ -109,29 +136,13 @@ class WriteTables(Transform):
             | beam.GroupByKey()
             | beam.FlatMap(_stage_remainders, self._folder, tables, self._format)
         )
-        return [*staged, _as_staged(last)]
-
-
-def by_day(batches: PCollection) -> PCollection:
-    """Declare that the table's parts go to a folder for each day."""
-    table = table_of(batches, "WriteTables")
-    if DAY_COLUMN in map(str.lower, table.schema):
-        raise UsageError(
-            f"--partition_by day names its folders {DAY_COLUMN}, and so is a field of the logs. "
-            "Give the field another name."
-        )
-    return typed(batches, replace(table, day_partition=DAY_COLUMN))
+        return [*staged, declare(last, Staged)]
 
 
 def _globally(collection: PCollection, name: str) -> PCollection:
-    if collection.windowing.is_default():
+    if not is_windowed(collection):
         return collection
     return collection | f"Unwindow {name}" >> beam.WindowInto(GlobalWindows())
-
-
-def _as_staged(files: PCollection) -> PCollection:
-    files.element_type = Staged
-    return files
 
 
 def _part_bytes(table: Table) -> int:
@@ -146,9 +157,9 @@ class _StageFullParts(beam.DoFn):
         self._buffer = BatchBuffer(_part_bytes(self._table))
 
     def process(self, batch: pl.DataFrame) -> Iterator[Any]:
-        if self._table.schema and set(batch.columns) != set(self._table.schema):
-            raise TypeError(f"a step before WriteTables changed the columns of {self._table.name}")
-        if batch.height and self._buffer.add(self._table.conform(batch)) and not self._table.ranked:
+        batch = conformed(batch, self._table, "WriteTables")
+        count_metrics(rows_written=batch.height)
+        if batch.height and self._buffer.add(batch) and not self._table.ranked:
             # One part of many is in no overall order anyway, and sorting text is slow.
             roughly = replace(self._table, order=self._table.order[:1])
             yield from stage_parts(self._folder, roughly, self._buffer.take(), self._format)
@@ -181,8 +192,10 @@ def _stage_remainders(
     return stage_parts(folder, tables[name], pl.concat(list(batches)), format)
 
 
-def _stage_document(document: tuple[str, bytes], folder: OutputFolder) -> Staged:
-    name, data = document
+def _stage_file(file: tuple[str, bytes], folder: OutputFolder) -> Staged:
+    name, data = file
+    if not re.fullmatch(r"\w[\w. -]*", name) or name == SUMMARY:
+        raise sealed_failure(f"WriteTables cannot give a file the name '{name}'")
     return folder.stage(data, name)
 
 

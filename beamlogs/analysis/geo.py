@@ -1,5 +1,6 @@
 """Hits and distinct visitors per place, or per network."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -13,13 +14,9 @@ VISIT_KEYS = (*Visitor.KEYS, "ip")
 VISITS = Table("visits", {**dict.fromkeys(VISIT_KEYS, pl.String), "hits": pl.Int64})
 
 
-def count_visits(hits: pl.DataFrame, visitor: Visitor) -> pl.DataFrame:
+def count_visits(hits: pl.DataFrame, visitor: Visitor, places: Sequence[str] = ()) -> pl.DataFrame:
     keyed = hits.with_columns(**visitor.keys())
-    return keyed.group_by(VISIT_KEYS).agg(hits=pl.len().cast(pl.Int64))
-
-
-def merge_visits(visits: pl.DataFrame) -> pl.DataFrame:
-    return visits.group_by(VISIT_KEYS).agg(pl.col("hits").sum())
+    return keyed.group_by(*VISIT_KEYS, *places).agg(hits=pl.len().cast(pl.Int64))
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ def stage_parts(
 ) -> Iterator[Staged]:
     groups = [(table.name, batch)]
     if table.day_partition and table.time_column and batch.height:
-        days = split(batch, pl.col(table.time_column).dt.date())
+        days = split(batch, pl.col(table.time_column).dt.convert_time_zone("UTC").dt.date())
         groups = [(f"{table.name}/{table.day_partition}={day}", rows) for (day,), rows in days]
     for target, rows in groups:
         yield folder.stage(encode_part(table.sort(rows), format), target, table.name, rows.height)

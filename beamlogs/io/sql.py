@@ -10,7 +10,15 @@ from ..model.tables import Table
 
 DAY_COLUMN = "dt"
 
-_TYPES = {pl.String: "STRING", pl.Int64: "BIGINT", pl.Float64: "DOUBLE", pl.Boolean: "BOOLEAN"}
+_TYPES = {
+    pl.String: "STRING",
+    pl.Boolean: "BOOLEAN",
+    pl.Date: "DATE",
+    pl.Int64: "BIGINT",
+    pl.Int32: "INT",
+    pl.Float64: "DOUBLE",
+    pl.Float32: "FLOAT",
+}
 # The names that all three engines take. Quoting does not make Athena or Hive take others.
 _NAME = re.compile(r"\w{1,128}", re.ASCII)
 # These would end a string or a statement, or start a ${variable}, in some engine's client.

@@ -55,7 +55,8 @@ def _from_arrow(table: pa.Table) -> pl.DataFrame:
     return pl.DataFrame(
         _expand(field.name, column)
         if field.metadata == _WAS_TEXT
-        else pl.Series(field.name, column)
+        # By way of a table, since only its field's metadata tells an Enum.
+        else pl.DataFrame(table.select([field.name])).to_series()
         for field, column in zip(table.schema, table.columns, strict=True)
     )
 

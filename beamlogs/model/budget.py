@@ -11,6 +11,8 @@ _DEFAULT_SHARE = 100
 
 @dataclass(frozen=True)
 class Budget:
+    """How many bad records a run may have. `ReadLogs` makes one for its files."""
+
     # None is the default: the larger of 1,000 lines and 1%.
     max_bad_records: int | None = None
     # A generous guess at the input's lines, for judging a part of it. None: there is no guess.

@@ -14,7 +14,15 @@ Example = tuple[str, int, str, str]
 
 @dataclass(kw_only=True)
 class Totals:
+    """What became of some lines. `WriteTables` adds all of a run's up to `summary.json`.
+
+    A step of your own can add to the summary by yielding `Totals` with `counts`, `filtered` or
+    `warnings`, and handing them to `Logs.with_totals`.
+    """
+
     lines: int = 0
+    # Of the lines, unpacked.
+    bytes: int = 0
     continued: int = 0
     skipped: int = 0
     # Records that a later step rejected or skipped.
@@ -41,6 +49,7 @@ class Totals:
 
     def add(self, other: "Totals") -> None:
         self.lines += other.lines
+        self.bytes += other.bytes
         self.continued += other.continued
         self.skipped += other.skipped
         self.withdrawn += other.withdrawn

@@ -121,6 +121,12 @@ def to_names(names: Names) -> tuple[str, ...]:
     return tuple(os.fspath(name) if isinstance(name, os.PathLike) else name for name in listed)
 
 
+def to_delay(value: str | timedelta) -> timedelta:
+    """A duration, or none at all."""
+    is_zero = value == timedelta(0) or re.fullmatch(r"0+(ms|[smhdw])?", str(value))
+    return timedelta(0) if is_zero else to_duration(value)
+
+
 def to_gap(value: str | timedelta | None) -> timedelta | None:
     return None if value is None or str(value).lower() == "none" else to_duration(value)
 

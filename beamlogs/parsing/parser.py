@@ -64,7 +64,7 @@ class Parser:
         found = list(self._match(lines, states))
         left = unmatched.settle(lines, states, self._no_match)
         totals, wanted = left.totals, {table.name: table for table in tables}
-        totals.lines = lines.count
+        totals.lines, totals.bytes = lines.count, sum(len(each.data) for each in segments)
         for fields in found:
             totals.formats[fields.layout.format] += len(fields.rows)
             if fields.layout.table not in wanted:

@@ -1,6 +1,5 @@
 """A processor's hooks, in their order, over a share of the records."""
 
-import inspect
 import json
 import os
 import traceback
@@ -11,13 +10,12 @@ from typing import Any
 
 import polars as pl
 
-from ..model.errors import UsageError
 from ..model.tables import REJECTS, Schema
 from ..model.totals import Totals
 from ..parsing.unmatched import count_rejects
 from .columns import RowError, declared_schema
-from .processor import BadRecord, LineParser, Processor, counters
 from .records import Record, as_record, rows_of
+from .signals import BadRecord, LineParser, counters
 
 # Rows are Python objects until they are handed on, so only this many are held.
 _ROWS_HELD = 20_000
@@ -51,23 +49,13 @@ class Output:
         )
 
 
-def check_processor(processor: Any) -> Schema:
-    """Refuse a processor that cannot work. Gives its declared columns, if any."""
-    if not isinstance(processor, Processor):
-        raise UsageError(f"{processor!r} is no instance of a subclass of beamlogs.Processor")
-    name = type(processor).__name__
-    if type(processor).process is Processor.process:
-        raise UsageError(f"{name} must define process(self, record)")
-    for hook in ("before_stream", "track", "on_bad_record"):
-        if inspect.isgeneratorfunction(getattr(processor, hook)):
-            raise UsageError(f"{name}.{hook} cannot yield: only process and after_stream give rows")
-    if processor.reads not in (None, "hits", "events"):
-        raise UsageError(f'{name}.reads must be "hits", "events" or None')
+def columns_of(processor: Any) -> Schema:
+    """Those that it declares, if any."""
     return {} if processor.columns is None else declared_schema(processor.columns)
 
 
 class Hooks:
-    def __init__(self, processor: Processor, parser: LineParser | None = None) -> None:
+    def __init__(self, processor: Any, parser: LineParser | None = None) -> None:
         self._processor, self._parser = processor, parser
         self._output = Output()
         counters(processor).clear()

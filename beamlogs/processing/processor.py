@@ -1,20 +1,16 @@
 """The class that users extend. Importing it must not import Polars or Beam."""
 
+import inspect
 import operator
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
+from ..model.errors import UsageError
 from ..model.options import ParseOptions
+from .signals import BadRecord, LineParser, counters
 
 if TYPE_CHECKING:
     from .trial import Trial
-
-LineParser = Callable[[str], Any]
-
-
-class BadRecord(Exception):
-    """What `Processor.bad_record` raises."""
 
 
 class Processor:
@@ -64,11 +60,19 @@ class Processor:
         """Run the hooks here and now, with no pipeline, over log lines or ready-made records."""
         from .trial import run_trial
 
+        check_processor(self)
         return run_trial(self, given, options or ParseOptions(), parser)
 
 
-def counters(processor: Processor) -> Counter[str]:
-    # Made on demand, since a subclass need not call `super().__init__()`.
-    if "_beamlogs_counters" not in vars(processor):
-        vars(processor)["_beamlogs_counters"] = Counter()
-    return vars(processor)["_beamlogs_counters"]
+def check_processor(processor: Any) -> None:
+    """Refuse a processor that cannot work."""
+    if not isinstance(processor, Processor):
+        raise UsageError(f"{processor!r} is no instance of a subclass of beamlogs.Processor")
+    name = type(processor).__name__
+    if type(processor).process is Processor.process:
+        raise UsageError(f"{name} must define process(self, record)")
+    for hook in ("before_stream", "track", "on_bad_record"):
+        if inspect.isgeneratorfunction(getattr(processor, hook)):
+            raise UsageError(f"{name}.{hook} cannot yield: only process and after_stream give rows")
+    if processor.reads not in (None, "hits", "events"):
+        raise UsageError(f'{name}.reads must be "hits", "events" or None')

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from ..model.options import ParseOptions
 from ..model.tables import Table
 from ..parsing import unmatched
 from ..parsing.lines import Lines
@@ -20,9 +19,6 @@ RAW_LINES = Table("events", {"source": pl.String, "offset": pl.Int64, "line": pl
 class RawLineParser(Parser):
     """Takes every line for a record, unless it is blank, too long or cut short."""
 
-    def __init__(self, encoding: str = "utf-8") -> None:
-        super().__init__(ParseOptions(encoding=encoding))
-
     def parse(self, segments: Sequence[Segment], tables: Sequence[Table] = ()) -> Parsed:
         lines = Lines(segments, self.options.encoding)
         rows = np.arange(lines.count)
@@ -31,6 +27,7 @@ class RawLineParser(Parser):
         kept = ~(blank | unmatched.is_unreadable(lines, rows, text))
         left = unmatched.settle(lines, np.where(kept, unmatched.HIT, unmatched.UNMATCHED), "")
         left.totals.lines, left.totals.formats = lines.count, Counter(parser=int(kept.sum()))
+        left.totals.bytes = sum(len(each.data) for each in segments)
         batch = pl.DataFrame(
             {"source": lines.sources(rows), "offset": lines.offsets(rows), "line": text}
         )

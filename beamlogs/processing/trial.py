@@ -12,10 +12,10 @@ from ..model.totals import add_up
 from ..parsing.parser import Parsed, Parser
 from ..parsing.segments import Segment
 from . import columns
-from .hooks import Hooks, Output, check_processor
-from .processor import LineParser, Processor
+from .hooks import Hooks, Output, columns_of
 from .raw_lines import RawLineParser
 from .records import as_record
+from .signals import LineParser
 
 
 class Trial(NamedTuple):
@@ -27,12 +27,12 @@ class Trial(NamedTuple):
 
 
 def run_trial(
-    processor: Processor,
+    processor: Any,
     given: str | Iterable[Any],
     options: ParseOptions,
     parser: LineParser | None,
 ) -> Trial:
-    declared = check_processor(processor)
+    declared = columns_of(processor)
     items = [given] if isinstance(given, str) else list(given)
     hooks, rejects = Hooks(processor, parser), [REJECTS.empty()]
     if items and all(isinstance(item, str) for item in items):
@@ -54,7 +54,7 @@ def _parse(lines: list[str], options: ParseOptions, reads: str | None, raw: bool
     text = "".join(line.removesuffix("\n") + "\n" for line in lines)
     segments = [Segment("lines", 0, text.encode())]
     if raw:
-        return RawLineParser().parse(segments)
+        return RawLineParser(ParseOptions()).parse(segments)
     # The strings are decoded already.
     parser = Parser(replace(options, encoding="utf-8"))
     formats, _ = parser.survey(segments)

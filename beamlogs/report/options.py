@@ -11,7 +11,7 @@ from .sites import to_sites
 
 @dataclass(frozen=True, kw_only=True)
 class ReportOptions:
-    """Each field is the flag of the same name."""
+    """What a report counts, and how. Each field is the `report` flag of the same name."""
 
     timezone: str = "UTC"
     site: Sequence[str] = ()

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from ..analysis.histogram import HistogramRules
 from ..columns.agents import name_agents
 from ..columns.bots import is_bot
 from ..columns.routes import Routes
@@ -28,6 +29,7 @@ _READ = {"time", "client", "host", "method", "path", "status", "bytes", "referre
 CLOUDFRONT_COLUMNS = {"edge_location": "edge", "result_type": "cache"}
 # Other sites embed pictures and films, but seldom these.
 _PAGE_PARTS = (".css", ".js", ".woff2")
+_BY_MINUTE = HistogramRules(MINUTE, ("status", "bot", "view"), "UTC")
 
 
 class TrafficRules:
@@ -56,18 +58,32 @@ class TrafficRules:
         return classified.filter(True, *tests).drop("bot", "view", "asset", "logged_path")
 
     def aggregates(self, classified: pl.DataFrame) -> pl.DataFrame:
-        hits = classified.with_columns(
-            day=local_day(self._zone),
-            hour=interval_name(HOUR, self._zone),
-            minute=interval_name(MINUTE, "UTC"),
+        hits = self._with_times(classified).with_columns(
             count=pl.lit(1, pl.Int64),
             views=pl.col("view").cast(pl.Int64),
             amount=pl.col("bytes"),
         )
-        parts = (_times, _requests, self._referrers, self._visitors, _places, _latencies)
+        parts = (self._times, _requests, self._referrers, self._visitors, _places, _latencies)
         return pl.concat(
             pl.collect_all([aggregates for part in parts for aggregates in part(hits)])
         )
+
+    def _with_times(self, rows: pl.DataFrame) -> pl.DataFrame:
+        return rows.with_columns(day=local_day(self._zone), hour=interval_name(HOUR, self._zone))
+
+    def _times(self, hits: pl.DataFrame) -> Iterator[pl.LazyFrame]:
+        times = self._with_times(_BY_MINUTE.count(hits).rename({"start": "time"})).lazy()
+        times = times.with_columns(
+            minute=interval_name(MINUTE, "UTC"),
+            count="hits",
+            views=pl.col("hits") * pl.col("view"),
+            amount="bytes",
+        )
+        yield aggregate(times, "hour", "hour", "status")
+        yield aggregate(few_minutes(times), "minute", "minute", "status")
+        yield aggregate(times, "status", "status")
+        errors = hits.lazy().filter(pl.col("status").is_between(500, 599))
+        yield aggregate(errors, "burst", interval_name(SLOT, "UTC"), _words("status", "path"))
 
     def _referrers(self, hits: pl.DataFrame) -> Iterator[pl.LazyFrame]:
         part = pl.any_horizontal(pl.col("path").str.ends_with(ending) for ending in _PAGE_PARTS)
@@ -92,15 +108,6 @@ class TrafficRules:
 def _added_up(hits: pl.DataFrame, *columns: str) -> pl.LazyFrame:
     """Few rows in place of many, from which several kinds of aggregate are then cheap to make."""
     return hits.group_by("day", "bot", *columns).agg(pl.col(MEASURES).sum()).lazy()
-
-
-def _times(hits: pl.DataFrame) -> Iterator[pl.LazyFrame]:
-    times = _added_up(hits, "hour", "minute", "status")
-    yield aggregate(times, "hour", "hour", "status")
-    yield aggregate(few_minutes(times), "minute", "minute", "status")
-    yield aggregate(times, "status", "status")
-    errors = hits.lazy().filter(pl.col("status").is_between(500, 599))
-    yield aggregate(errors, "burst", interval_name(SLOT, "UTC"), _words("status", "path"))
 
 
 def _requests(hits: pl.DataFrame) -> Iterator[pl.LazyFrame]:

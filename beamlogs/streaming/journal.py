@@ -6,11 +6,11 @@ follows the journal makes the same parts again, under the same names.
 """
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
-from ..formats.headers import Header
 from ..io.folder import OutputFolder
-from .progress import Clock, Cursor, Step
+from .progress import Step
+from .state import from_json, to_json
 
 # A step takes ten milliseconds or more, so these reach back over many checkpoints.
 _STEPS_KEPT = 20_000
@@ -26,14 +26,10 @@ class Journal:
     def read(self, number: int) -> Step | None:
         if not self.folder.storage.exists(self.folder.path(self._name(number))):
             return None
-        fields = json.loads(self.folder.read(self._name(number)))
-        if cursor := fields["cursor"]:
-            nested = {"clock": Clock(**cursor["clock"]), "header": Header(*cursor["header"])}
-            fields["cursor"] = Cursor(**cursor | nested)
-        return Step(**fields | {"forgotten": tuple(fields["forgotten"])})
+        return from_json(Step, json.loads(self.folder.read(self._name(number))))
 
     def write(self, number: int, step: Step) -> None:
         storage, path = self.folder.storage, self.folder.path
-        storage.write(path(self._name(number)), json.dumps(asdict(step)).encode())
+        storage.write(path(self._name(number)), json.dumps(to_json(step)).encode())
         if number >= _STEPS_KEPT:
             storage.delete([path(self._name(number - _STEPS_KEPT))], self.folder.root)

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ..model.brokers import Topic
 from ..model.errors import UsageError, sealed_failure
 from ..parsing.segments import Segment
-from .brokers import Topic
 from .live_file import HEAD_BYTES, LIVE_BLOCK_BYTES
 from .progress import Chunk, Cursor, Progress, Step
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
@@ -13,6 +14,7 @@ from ..model.tables import Table
 from .journal import Journal
 
 _MANIFEST = ".beamlogs/stream.json"
+_UNSET = ("None", "False", "[]")
 
 
 def write_part(
@@ -38,11 +40,18 @@ def read_manifest(folder: OutputFolder) -> dict[str, Any]:
     return json.loads(folder.read(_MANIFEST)) if exists else {}
 
 
-def claim(folder: OutputFolder, settings: dict[str, str], formats: list[str]) -> None:
+def claim(
+    folder: OutputFolder, settings: Mapping[str, str], formats: list[str], resumes: bool = True
+) -> None:
     """Take the folder for a stream, unless its parts would mix with others."""
     earlier = read_manifest(folder)
     if earlier and (has_results(folder) or Journal(folder).read(0)):
-        changed = sorted(k for k, v in earlier["settings"].items() if settings.get(k, v) != v)
+        changed = sorted(
+            name
+            for name, value in settings.items()
+            # A setting that an earlier release did not have may stay unset.
+            if value != earlier["settings"].get(name, value if value in _UNSET else None)
+        )
         if changed:
             what = "command" if "command" in changed else f"--{changed[0]}"
             raise UsageError(
@@ -53,6 +62,11 @@ def claim(folder: OutputFolder, settings: dict[str, str], formats: list[str]) ->
         raise UsageError(
             f"{folder.root} holds other results, which a stream's would mix with. "
             "Choose another --output, or delete that folder."
+        )
+    if has_results(folder) and not (resumes or Journal(folder).read(0)):
+        raise UsageError(
+            f"{folder.root} holds a stream's results, and no checkpoint to go on from. "
+            "Pass one with --savepoint_path, or choose another --output."
         )
     manifest = json.dumps({"settings": settings, "formats": formats}, indent=2)
     try:

@@ -3,14 +3,14 @@
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from beamlogs.model.errors import UsageError
+from beamlogs import Totals, UsageError
 
 from .flags import Flag, choice, switch, to_positive
 
 if TYPE_CHECKING:
     from apache_beam.pvalue import PCollection
 
-    from transforms.geo import GeoLookup
+    from beamlogs.transforms import GeoLookup
 
     from .job import Job
 
@@ -26,15 +26,16 @@ ANONYMIZE = switch("anonymize_ip", "mask every address in the output to its /24 
 
 def geo_lookup(job: "Job", columns: Collection[str] | None = None) -> "GeoLookup | None":
     """The lookup that the flags ask for, if any. With `columns`, only as far as it gives those."""
-    from beamlogs.columns.geo.subjects import NETWORKS, PLACES
-    from transforms.geo import GeoLookup
+    from apache_beam import Create
+
+    from beamlogs.transforms import GeoLookup
 
     from ..launch.choice import engine_of
 
     settings = job.settings
     geo_db, asn_db = (
-        paths if columns is None or set(columns) & set(subject.schema) else None
-        for paths, subject in ((settings.geo_db, PLACES), (settings.asn_db, NETWORKS))
+        paths if columns is None or set(columns) & added else None
+        for _, paths, added in _databases(job)
     )
     if not (geo_db or asn_db):
         return None
@@ -43,35 +44,40 @@ def geo_lookup(job: "Job", columns: Collection[str] | None = None) -> "GeoLookup
     lookup = GeoLookup(
         geo_db, asn_db=asn_db, join=settings.geo_join, block_bits=settings.geo_block_bits
     )
-    if warnings := {warning for database in lookup._databases for warning in database.warnings}:
-        from apache_beam import Create
-
-        from beamlogs.model.totals import Totals
-
-        job.count(job.pipeline | "GeoWarnings" >> Create([Totals(warnings=warnings)]))
+    if lookup.warnings:
+        job.count(job.pipeline | "GeoWarnings" >> Create([Totals(warnings=lookup.warnings)]))
     return lookup
 
 
 def logged_columns(job: "Job", columns: Collection[str]) -> set[str]:
     """What must be read to have these columns after the lookup."""
-    from beamlogs.columns.geo.subjects import NETWORKS, PLACES
-    from beamlogs.parsing.parser import Parser
+    from beamlogs import list_formats
 
     logged = set(columns)
-    for paths, subject in ((job.settings.geo_db, PLACES), (job.settings.asn_db, NETWORKS)):
-        wanted = logged & set(subject.schema)
+    for flag, paths, added in _databases(job):
+        wanted = logged & added
         if wanted and paths:
             logged = (logged - wanted) | {"ip"}
         elif wanted:
-            parser = Parser(job.parse_options)
-            for name in sorted(wanted - set(parser.table("hits", parser.formats).schema)):
-                raise UsageError(f"the column '{name}' needs a database: give {subject.flag}")
+            formats = (each for each in list_formats(job.parse_options) if each.table == "hits")
+            for name in sorted(wanted.difference(*(each.columns for each in formats))):
+                raise UsageError(f"the column '{name}' needs a database: give {flag}")
     return logged
+
+
+def _databases(job: "Job") -> list[tuple[str, list[str], set[str]]]:
+    """For each kind of database: its flag, the paths given, and the columns that it adds."""
+    from beamlogs.transforms import GeoLookup
+
+    return [
+        ("--geo_db", job.settings.geo_db, set(GeoLookup.PLACE_COLUMNS)),
+        ("--asn_db", job.settings.asn_db, set(GeoLookup.NETWORK_COLUMNS)),
+    ]
 
 
 def masked(job: "Job", batches: "PCollection", label: str) -> "PCollection":
     """The batches as --anonymize_ip asks for them. `Job.write` sees to rejects and the summary."""
-    from transforms.anonymize import AnonymizeIps
+    from beamlogs.transforms import AnonymizeIps
 
     return (
         batches | f"Anonymize {label}" >> AnonymizeIps() if job.settings.anonymize_ip else batches

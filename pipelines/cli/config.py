@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from beamlogs.model.errors import UsageError
+from beamlogs import UsageError
 
 _LARGEST = 1 << 20
 _NOTHING = ("", "~", "null", "Null", "NULL")

@@ -1,14 +1,17 @@
 """What a flag is, and the flags that commands share. Nothing here may be slow to import."""
 
 import re
+from argparse import Namespace
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, fields
+from typing import Any, TypeVar
 
 from beamlogs.model.errors import UsageError, unknown_name
 from beamlogs.model.options import ASSET_EXTENSIONS, BOTS, OUTPUT_FORMATS, REQUESTS, to_date
-from beamlogs.model.path_patterns import to_route
+from beamlogs.model.path_patterns import to_route, to_step
 from beamlogs.model.values import to_bound, to_duration, to_gap, to_visitor, to_zone
+
+Options = TypeVar("Options")
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,12 @@ class Flag:
     nested: bool = False
     # Its values hold no commas or spaces, so those may stand between them.
     words: bool = False
+
+
+def options_from(settings: Namespace, kind: type[Options]) -> Options:
+    """A dataclass of the library, whose fields are the flags of their names."""
+    given, names = vars(settings), (field.name for field in fields(kind))  # type: ignore[arg-type]
+    return kind(**{name: given[name] for name in names if name in given})
 
 
 def choice(name: str, choices: tuple[str, ...], help: str, default: str | None) -> Flag:
@@ -130,8 +139,12 @@ def request_flags(requests: str = "all", bots: str = "include") -> tuple[Flag, .
     )
 
 
+def duration_flag(name: str, help: str, default: str | None = None) -> Flag:
+    return Flag(name, "DURATION", help, to_duration, default)
+
+
 def interval_flag(default: str) -> Flag:
-    return Flag("interval", "DURATION", "such as 10s, 5m, 1h, 1d or 1w", to_duration, default)
+    return duration_flag("interval", "such as 10s, 5m, 1h, 1d or 1w", default)
 
 
 ROUTES = (
@@ -149,6 +162,15 @@ ROUTES = (
         many=True,
         words=True,
     ),
+)
+
+STEP = Flag(
+    "step",
+    "PATTERN",
+    "the steps in order, such as /product/:id '/cart/*' 'POST /checkout'",
+    lambda text: to_step(text).text,
+    many=True,
+    required=True,
 )
 
 VISITOR = Flag("visitor", "RULE", "ip_ua, ip, user or cookie:NAME", to_visitor, "ip_ua")

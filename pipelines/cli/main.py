@@ -56,7 +56,8 @@ def run_command(command: Command, argv: Sequence[str] | None = None) -> int:
             return command.launch(settings, beam_args)
         from .job import run_pipeline
 
-        return run_pipeline(command, settings, beam_args)
+        assert command.build
+        return run_pipeline(command.build, settings, beam_args)
     except BrokenPipeError:
         # The reader, such as `head`, has had enough. Python would complain again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,38 +1,37 @@
 """A replay's plan and results in the terminal."""
 
+from argparse import Namespace
 from datetime import timedelta
 from typing import Any
 
 import polars as pl
 
-from beamlogs.model.totals import Totals
-from beamlogs.replay.options import ReplayOptions
-from beamlogs.replay.page import PAGE
-from beamlogs.replay.schedule import Outline
-from beamlogs.replay.summary import ERRORS, MISMATCHES, PERCENTILES, SUMMARY
+from beamlogs import Totals
+from beamlogs.transforms import ReplayPlan
 
 from .job import Job
 from .terminal import say, show, show_lines, show_rows
 
 _ROUTES_SHOWN = 10
-_ROUTE_COLUMNS = ("route", "requests", "rate", *PERCENTILES, "max_ms", "errors", "mismatches")
+_LATENCIES = ("p50_ms", "p95_ms", "p99_ms", "max_ms")
+_ROUTE_COLUMNS = ("route", "requests", "rate", *_LATENCIES, "errors", "mismatches")
 # A busy machine alone can make a request a little late.
 _NOTABLE_LAG_MS = 250
 
 
-def describe(outline: Outline, options: ReplayOptions) -> str:
-    seconds = outline.last_due
+def describe(plan: ReplayPlan, target: str) -> str:
+    seconds = plan.seconds
     length = f"{seconds:.1f} s" if seconds < 60 else str(timedelta(seconds=round(seconds)))
-    return f"{outline.requests:,} requests to {options.target} over {length}"
+    return f"{sum(plan.methods.values()):,} requests to {target} over {length}"
 
 
-def show_plan(outline: Outline, totals: Totals, options: ReplayOptions) -> None:
-    show(f"Would send {describe(outline, options)}.")
-    for method, count in sorted(outline.methods.items()):
+def show_plan(plan: ReplayPlan, totals: Totals, target: str, settings: Namespace) -> None:
+    show(f"Would send {describe(plan, target)}.")
+    for method, count in sorted(plan.methods.items()):
         show(f"  {count:,} {method}")
-    if outline.last_due:
-        rate = options.rate or outline.requests / outline.last_due
-        show(f"  {_figure(rate)} a second on average, at most {options.concurrency:,} at once")
+    if plan.seconds:
+        rate = settings.rate or sum(plan.methods.values()) / plan.seconds
+        show(f"  {_figure(rate)} a second on average, at most {settings.concurrency:,} at once")
     summary = totals.summary({})
     show_lines(summary)
     show("Nothing was sent.")
@@ -41,34 +40,41 @@ def show_plan(outline: Outline, totals: Totals, options: ReplayOptions) -> None:
 
 
 def show_results(job: Job) -> None:
-    summary = job.first_rows(SUMMARY.name, 1 + _ROUTES_SHOWN)
+    summary = job.results.head("replay_summary", 1 + _ROUTES_SHOWN)
     if summary.is_empty():
         show("No request was sent.")
         return
     # Read back from text, the columns have lost their types.
-    summary = summary.cast(pl.Schema(SUMMARY.schema))
+    summary = summary.with_columns(
+        pl.col("rate", "^.*_ms$").cast(pl.Float64),
+        pl.col("requests", "^errors.*$", "^.*mismatches$").cast(pl.Int64),
+    )
     totals = summary.row(0, named=True)
     _show_totals(totals)
     show()
     show_rows(_ROUTE_COLUMNS, summary.select(_ROUTE_COLUMNS).slice(1).rows())
     show()
     if totals["mismatches"]:
-        job.show_rows(MISMATCHES.name)
-    show(f"Latency and rate over time: {job.folder.path(PAGE)}")
+        job.show_rows("replay_mismatches")
+    show(f"Latency and rate over time: {job.results.path('replay.html')}")
 
 
 def _show_totals(totals: dict[str, Any]) -> None:
     rate = f", {_figure(totals['rate'])} a second" if totals["rate"] else ""
     show(f"Sent {totals['requests']:,} requests{rate}")
     if totals["max_ms"] is not None:
-        times = (f"{name[:-3]} {_figure(totals[name])}" for name in (*PERCENTILES, "max_ms"))
+        times = (f"{name[:-3]} {_figure(totals[name])}" for name in _LATENCIES)
         show(f"Latency in ms, from when each was due: {', '.join(times)}")
     if totals["lag_max_ms"] > _NOTABLE_LAG_MS:
         show(
             f"  Sending fell up to {totals['lag_max_ms']:,.0f} ms behind: all --concurrency slots "
             "were taken, or the sender had too little CPU."
         )
-    kinds = [f"{count:,} {kind}" for kind in ERRORS if (count := totals[f"errors_{kind}"])]
+    kinds = [
+        f"{count:,} {name.removeprefix('errors_')}"
+        for name, count in totals.items()
+        if name.startswith("errors_") and count
+    ]
     show(f"Errors: {', '.join(kinds) or 'none'}")
     expected = totals["expected_mismatches"]
     cause = f" ({expected:,} expected: logged as 304 or 206, now 200)" if expected else ""

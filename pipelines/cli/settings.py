@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 from beamlogs.model.errors import UsageError, unknown_name
 
-from .beam_flags import beam_option_names
+from .beam_options import as_beam_args, beam_option_names
 from .command import Command, all_commands
 from .flags import Flag
 
@@ -100,8 +100,6 @@ def _config_beam_args(command: Command, config: dict[str, Any], typed: list[str]
         if key not in beam_option_names():
             raise _unknown(command, "config key", key)
         if command.build and key.removeprefix("no_") not in overridden:
-            from .beam_values import as_beam_args
-
             values = config[key] if isinstance(config[key], list) else [config[key]]
             args += (arg for value in values for arg in as_beam_args(key, value))
     return args

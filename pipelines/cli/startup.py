@@ -28,7 +28,7 @@ def start_up(settings: Namespace) -> None:
     gc.disable()
     sys.modules.update(dict.fromkeys(absent))  # type: ignore[arg-type]
     try:
-        importlib.import_module("transforms")
+        importlib.import_module("beamlogs.transforms")
     finally:
         for name in absent:
             del sys.modules[name]

@@ -5,11 +5,11 @@ from typing import Any
 
 import apache_beam as beam
 from apache_beam.options import pipeline_options as beam_options
-from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 
 from beamlogs.model.errors import UsageError, unknown_name
 
 from .dataflow import dataflow_defaults
+from .internals import local_runner
 from .portable import flink_defaults, prism_defaults, spark_defaults
 
 _DEFAULTS = {
@@ -40,18 +40,11 @@ def new_pipeline(
         # Before the pipeline is made, which for Dataflow already calls Google's services.
         _check_reachable(engine, options, paths)
         # Beam's DirectRunner would first try to download Prism.
-        return beam.Pipeline(FnApiRunner() if engine == "Direct" else f"{engine}Runner", options)
+        return beam.Pipeline(local_runner() if engine == "Direct" else f"{engine}Runner", options)
     except SystemExit:
         raise UsageError("Beam refused the value of one of its options") from None
     except ValueError as error:
         raise UsageError(str(error)) from None
-
-
-def only_submits(pipeline: beam.Pipeline) -> bool:
-    """Whether `run` only describes the job, as it does for a template, and leaves no results."""
-    options: Any = pipeline.options
-    template = options.view_as(beam_options.GoogleCloudOptions).template_location
-    return bool(template or options.view_as(beam_options.TestOptions).dry_run)
 
 
 def _check_reachable(engine: str, options: Any, paths: Sequence[str]) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from apache_beam.options import pipeline_options as beam_options
 
-from beamlogs.model.errors import UsageError
+from beamlogs import UsageError
 
 _SETUP_FILE = Path(__file__).parents[2] / "setup.py"
 

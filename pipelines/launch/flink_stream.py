@@ -9,11 +9,10 @@ from typing import Any
 
 import requests
 from apache_beam.options import pipeline_options as beam_options
-from apache_beam.runners.portability.flink_runner import FlinkRunner
 
-from beamlogs.model.errors import UsageError
+from beamlogs import UsageError
 
-from .portable import EMBEDDED_FLINK, _flink_config
+from .portable import EMBEDDED_FLINK, flink_config
 
 _DEFAULTS = (
     "--checkpointing_interval=10000",
@@ -76,7 +75,7 @@ class FlinkStream(contextlib.ExitStack):
         if self._savepoint and not self._cluster:
             # Beam hands --savepoint_path to a remote cluster only, and would start afresh here.
             resume = f"execution.savepoint.path: {self._savepoint}\n"
-            args.append(_flink_config(EMBEDDED_FLINK + resume))
+            args.append(flink_config(EMBEDDED_FLINK + resume))
         return args
 
     def __enter__(self) -> "FlinkStream":
@@ -105,7 +104,7 @@ class FlinkStream(contextlib.ExitStack):
         return True
 
     def _ask(self, method: str, path: str) -> Any:
-        url = FlinkRunner.add_http_scheme(self._cluster) + path
+        url = f"{'' if '://' in str(self._cluster) else 'http://'}{self._cluster}{path}"
         try:
             reply = requests.request(method, url, timeout=30)
             reply.raise_for_status()

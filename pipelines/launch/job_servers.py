@@ -9,7 +9,7 @@ import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from beamlogs.model.errors import UsageError
+from beamlogs import UsageError
 
 # The newest release of Beam's Java runners that beamlogs has been tested with.
 RUNNERS_VERSION = "2.77.0"

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from apache_beam.options import pipeline_options as beam_options
-from apache_beam.utils.subprocess_server import JavaJarServer
 
-from beamlogs.model.errors import UsageError
+from beamlogs import UsageError
 
+from .internals import download_jar, was_given
 from .job_servers import FLINK, SPARK, JobServer
 from .worker_pool import start_worker_pool
 
@@ -40,17 +40,17 @@ def flink_defaults(options: Any) -> list[str]:
     flink = options.view_as(beam_options.FlinkRunnerOptions)
     embedded = flink.flink_master in ("[auto]", "[local]")
     # Beam reads `--flink_version` only to choose its own jar.
-    wants_version = any(flag.startswith("--flink_version") for flag in options._flags)
+    wants_version = was_given(options, "--flink_version")
     target = f":runners:flink:{flink.flink_version}:job-server:shadowJar"
     jar = _job_server(options, FLINK, flink.flink_job_server_jar, target, wants_version)
     defaults = [*jar, *_workers(options, embedded), _KEEP_WORKERS]
     if not embedded:
         return defaults
     local = ["--flink_master=[local]", f"--parallelism={_SLOTS}"]
-    return [*defaults, *local, _flink_config(EMBEDDED_FLINK)]
+    return [*defaults, *local, flink_config(EMBEDDED_FLINK)]
 
 
-def _flink_config(text: str) -> str:
+def flink_config(text: str) -> str:
     folder = tempfile.mkdtemp(prefix="beamlogs-flink")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     Path(folder, "flink-conf.yaml").write_text(text)
@@ -130,7 +130,7 @@ def _job_server(
 
 def _download(target: str, flag: str) -> str:
     try:
-        return JavaJarServer.local_jar(JavaJarServer.path_to_beam_jar(target))
+        return download_jar(target)
     except RuntimeError as error:
         raise UsageError(
             f"cannot download Beam's job server: {error}\nInstall Maven (`mvn`) and leave out "

@@ -6,18 +6,11 @@ import threading
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
 
-from beamlogs.io.folder import OutputFolder
-from beamlogs.model.totals import Totals
-from beamlogs.replay.options import ReplayOptions
-from beamlogs.replay.schedule import Outline
-from transforms.logs import join_totals
-from transforms.replay import Replay, scheduling
-from transforms.storage import storage_for
+from beamlogs import Totals
+from beamlogs.transforms import CheckBudget, PlanReplay, Replay, ReplayPlan, StopFile, listen
 
 from ..cli import terminal
-from ..cli.command import Command
 from ..cli.job import DAMAGED, Job, run_pipeline
 from ..cli.main import INTERRUPTED
 from ..cli.replay_results import describe, show_plan
@@ -32,43 +25,39 @@ def plan(replay: Replay, settings: Namespace, beam_args: list[str]) -> int:
     here = Namespace(**vars(settings) | {"runner": None})
     job = Job(here, [*beam_args, "--direct_running_mode=in_memory"])
     logs = job.read(hits=replay.columns)
-    schedule = logs.hits | scheduling.ScheduleRequests(replay._options)
-    join_totals(logs.tallies, schedule.tallies) | scheduling.CheckBudget(settings.max_bad_records)
-    heard: dict[type, Any] = {}
-    with _listening(lambda news: heard.update({type(news): news})):
+    _, left_out = logs | PlanReplay(replay)
+    logs.with_totals(left_out) | CheckBudget(settings.max_bad_records)
+    plans, totals = list[ReplayPlan](), list[Totals]()
+    with listen(ReplayPlan, plans.append), listen(Totals, totals.append):
         job.pipeline.run().wait_until_finish()
-    show_plan(heard[Outline], heard[Totals], replay._options)
-    return DAMAGED if heard[Totals].damaged else 0
+    show_plan(plans[-1], totals[-1], replay.target, settings)
+    return DAMAGED if totals[-1].damaged else 0
 
 
 def replay_until_interrupted(
-    command: Command, options: ReplayOptions, settings: Namespace, beam_args: list[str]
+    build: Callable[..., None], target: str, settings: Namespace, beam_args: list[str]
 ) -> int:
-    # Workers may be on other machines, but all see the output folder. So a file tells them to stop.
-    storage = storage_for(settings.output)
-    folder = OutputFolder(storage, storage.resolve(settings.output))
-    stop_file = folder.path(f".beamlogs/staging/{folder.run}/stop")
-    settings.must_stop = partial(storage.exists, stop_file)
+    stop_file = StopFile(settings.output)
     interrupted, engine = threading.Event(), engine_of(settings.runner)
     # Ctrl-C also reaches the job server of any other runner, and the run ends with that.
     keeps = engine == "Direct"
 
     def stop() -> None:
         interrupted.set()
-        storage.write(stop_file, b"")
+        stop_file.set()
         if keeps:
             terminal.say("Stopping, and keeping what was measured. Another Ctrl-C discards it.")
 
-    def announce(news: Outline | Totals) -> None:
-        if isinstance(news, Outline) and news.requests:
+    def announce(plan: ReplayPlan) -> None:
+        if plan.methods:
             hint = " Ctrl-C stops and keeps the results." if keeps else ""
-            terminal.say(f"Sending {describe(news, options)}.{hint}")
+            terminal.say(f"Sending {describe(plan, target)}.{hint}")
 
     if engine == "Flink":
         beam_args = [_ONE_BUNDLE, *beam_args]
     try:
-        with _on_first_interrupt(stop), _listening(announce):
-            status = run_pipeline(command, settings, beam_args)
+        with _on_first_interrupt(stop), listen(ReplayPlan, announce):
+            status = run_pipeline(partial(build, stop=stop_file), settings, beam_args)
     except Exception:
         if keeps or not interrupted.is_set():
             raise
@@ -76,17 +65,8 @@ def replay_until_interrupted(
         return INTERRUPTED
     if not interrupted.is_set():
         return status
-    folder.discard_staged()
+    stop_file.clear()
     return INTERRUPTED
-
-
-@contextlib.contextmanager
-def _listening(listener: Callable[[Outline | Totals], None]) -> Iterator[None]:
-    scheduling.listeners.append(listener)
-    try:
-        yield
-    finally:
-        scheduling.listeners.remove(listener)
 
 
 @contextlib.contextmanager

@@ -4,8 +4,8 @@ import shlex
 from argparse import Namespace
 from collections.abc import Sequence
 
-from beamlogs.model.errors import UsageError
-from beamlogs.streaming.brokers import Subscription, to_broker
+from beamlogs import UsageError
+from beamlogs.model.brokers import Subscription, to_broker
 
 from ..cli.command import Command
 
@@ -20,7 +20,7 @@ _NEEDS_AN_END = {
 
 def launch(command: Command, settings: Namespace, beam_args: list[str], argv: Sequence[str]) -> int:
     engine = (settings.runner or "direct").lower().removesuffix("runner")
-    if isinstance(to_broker(settings.input, settings.kafka_options), Subscription):
+    if isinstance(to_broker(settings.input), Subscription):
         if engine != "dataflow":
             raise UsageError(
                 "only Dataflow reads Pub/Sub. Add --project, --region and --temp_location to:\n  "

@@ -1,13 +1,12 @@
 """Show a stream's running totals, and its warnings as they come."""
 
 import contextlib
-import json
 import sys
 import threading
 from collections.abc import Iterator
 from typing import Any
 
-from beamlogs.io.folder import SUMMARY, OutputFolder
+from beamlogs import Results
 
 from ..cli import terminal
 
@@ -24,21 +23,21 @@ def status_line(summary: dict[str, Any]) -> str:
 
 
 @contextlib.contextmanager
-def status_lines(folder: OutputFolder) -> Iterator[None]:
+def status_lines(results: Results) -> Iterator[None]:
     stopped = threading.Event()
-    threading.Thread(target=_watch, args=(folder, stopped), daemon=True).start()
+    threading.Thread(target=_watch, args=(results, stopped), daemon=True).start()
     try:
         yield
     finally:
         stopped.set()
 
 
-def _watch(folder: OutputFolder, stopped: threading.Event) -> None:
+def _watch(results: Results, stopped: threading.Event) -> None:
     shown, warned = "", set[str]()
     while not stopped.wait(_EVERY_SECONDS):
-        if not folder.storage.exists(folder.path(SUMMARY)):
+        if not results.exist():
             continue
-        summary = json.loads(folder.read(SUMMARY))
+        summary = results.summary()
         if shown != (shown := status_line(summary)):
             terminal.show(shown)
             sys.stdout.flush()

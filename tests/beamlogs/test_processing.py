@@ -15,8 +15,8 @@ from beamlogs.model.batches import detach
 from beamlogs.processing import columns
 from beamlogs.processing.columns import RowError
 from beamlogs.processing.hooks import HookError, Hooks
-from beamlogs.processing.loading import load_processor
 from beamlogs.processing.processor import Processor
+from pipelines.cli.loading import load_processor
 from tests.support import ROOT, T0, hit
 
 

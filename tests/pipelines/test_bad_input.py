@@ -14,7 +14,7 @@ from beamlogs.model.budget import Budget
 from beamlogs.model.totals import Totals
 from beamlogs.parsing.segments import MAX_LINE
 from tests.support import SAMPLE, as_bytes, hit, local_pipeline, parse
-from transforms import ReadLogs, progress
+from transforms import ReadLogs, listen
 
 TEXT = (SAMPLE / "access.log").read_bytes()
 CODECS = ["gz", "bz2", "xz", "zst"]
@@ -109,13 +109,12 @@ def test_past_the_budget_the_run_fails_with_examples_and_writes_nothing(run, wri
     assert list(result.folder.rglob("*")) == []
 
 
-def test_the_run_fails_long_before_the_end(write_log, monkeypatch):
+def test_the_run_fails_long_before_the_end(write_log):
     log = write_log([hit(), *["junk " * 20] * 50_000])
     read = []
-    monkeypatch.setattr(progress, "listeners", [read.append])
     pipeline = local_pipeline()
     pipeline | ReadLogs(log, split_bytes=50_000)
-    with pytest.raises(Exception, match="too many bad records"):
+    with listen(int, read.append), pytest.raises(Exception, match="too many bad records"):
         pipeline.run()
     assert 0 < sum(read) < log.stat().st_size / 4
 
@@ -164,6 +163,6 @@ def test_each_file_is_read_once_under_its_own_name(run, write_log):
 def test_thousands_of_small_files_are_packed(run, write_log):
     for number in range(2500):
         folder = write_log(hit(number).encode(), f"{number}.log").parent
-    assert len(ReadLogs(folder)._plan.tasks) < 5
+    assert len(ReadLogs(folder).plan.tasks) < 5
     result = run("histogram", "--input", folder, "--interval", "1d")
     assert result.rows("histogram", "hits", "bytes") == [(2500, 25_000)]

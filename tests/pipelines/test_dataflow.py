@@ -69,7 +69,7 @@ def test_a_clone_is_staged_through_its_setup_file(jobs, run):
     paths = [artifact.type_payload[2:].decode() for artifact in environment.dependencies]
     with tarfile.open(next(path for path in paths if path.endswith(".tar.gz"))) as staged:
         names = {name.partition("/")[2] for name in staged.getnames()}
-    assert {"transforms/_read.py", "beamlogs/_formats/10-web-servers.yaml"} <= names
+    assert {"transforms/read.py", "beamlogs/formats/built_in/10-web-servers.yaml"} <= names
 
 
 def test_the_flex_templates_launcher_takes_its_parameters(jobs, monkeypatch, tmp_path):

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from beamlogs import UsageError
-from pipelines.cli.beam_values import check_beam_values
+from pipelines.cli.beam_options import check_beam_values
 from pipelines.cli.command import all_commands
 from pipelines.cli.config import read_config
 from pipelines.cli.settings import read_settings

@@ -13,7 +13,7 @@ from beamlogs import UsageError
 from tests import graph_oracle as oracle
 from tests.support import T0, collect, local_pipeline
 from transforms import FromRows, Funnel, PageEdges, Sessionize
-from transforms.graph import ToGraphml
+from transforms.graph import ExportGraphml
 
 _random = random.Random(5)
 TRAILS = [[f"/{_random.randrange(12)}" for _ in range(_random.randint(1, 9))] for _ in range(60)]
@@ -55,7 +55,7 @@ def test_both_agree_with_the_oracle_by_either_route(method):
 
 def test_a_cut_export_keeps_the_strongest_pairs_and_warns():
     def build(pipeline):
-        file, tallies = (sessions_of(pipeline) | PageEdges()).page_edges | ToGraphml(5)
+        file, tallies = (sessions_of(pipeline) | PageEdges()).page_edges | ExportGraphml(5)
         return file | beam.Map(lambda file, said: (file, said), beam.pvalue.AsSingleton(tallies))
 
     [((_, data), totals)] = collect(build)

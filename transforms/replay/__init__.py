@@ -1,6 +1,6 @@
 """Send logged requests to a server, and measure its replies."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any, NamedTuple
 
@@ -16,7 +16,8 @@ from ..logs import join_totals, records_of
 from ..typed import Transform, table_of
 from .scheduling import ScheduleRequests
 from .sending import SendRequests, default_lanes
-from .summaries import SummarizeReplay
+from .stop import StopFile
+from .summaries import SummarizeReplay, plot
 
 
 class Replayed(NamedTuple):
@@ -34,6 +35,10 @@ class Replay(Transform):
     It sends each hit's request to `target`, and nowhere else: at the log's pace, `speed` times
     that, or `rate` a second. `rate` and `concurrency` are totals, which are split into `lanes` for
     the workers to share. A runner's retry can send a request twice.
+
+    Nothing is sent before the collections in `wait_for` are complete, such as that of
+    `CheckBudget`. Once `stop` is set it sends no more, and keeps what it has measured.
+    `anonymize_ip` masks what is recorded: the requests are sent as they were logged.
     """
 
     def __init__(
@@ -51,6 +56,9 @@ class Replay(Transform):
         headers: Mapping[str, str] | None = None,
         routes: Sequence[str] = (),
         lanes: int | None = None,
+        wait_for: Sequence[PCollection] = (),
+        stop: StopFile | None = None,
+        anonymize_ip: bool = False,
     ) -> None:
         super().__init__()
         self._options = ReplayOptions(
@@ -66,16 +74,17 @@ class Replay(Transform):
             lanes=lanes,
         )
         self._routes = Routes(to_names(routes))
-        # Set by the command: what must be computed before anything is sent, and when to stop.
-        self._after: Sequence[PCollection] = ()
-        self._must_stop: Callable[[], bool] | None = None
-        # Requests are sent as they were logged. Only what is recorded of them is masked.
-        self._anonymize = False
+        self._wait_for, self._stop, self._anonymize_ip = wait_for, stop, anonymize_ip
 
     @property
     def columns(self) -> set[str]:
         """The columns of hits that it reads."""
         return set(COLUMNS)
+
+    @property
+    def target(self) -> str:
+        """The server's URL, as it was understood."""
+        return str(self._options.target)
 
     def expand(self, given: Any) -> Replayed:
         hits, options = records_of(given, "hits"), self._options
@@ -87,9 +96,38 @@ class Replay(Transform):
         lanes = options.lanes or default_lanes(runner, hits.pipeline.options)
         lanes = min(lanes, options.concurrency)
         schedule = hits | ScheduleRequests(options)
-        send = SendRequests(options, lanes, schedule.outline, self._after, self._must_stop)
+        must_stop = self._stop.is_set if self._stop else None
+        send = SendRequests(options, lanes, schedule.plan, self._wait_for, must_stop)
         replay, tallies = schedule.batches | send
-        if self._anonymize:
+        if self._anonymize_ip:
             replay |= AnonymizeIps()
         summary, mismatches = replay | SummarizeReplay(self._routes, table)
-        return Replayed(replay, summary, mismatches, join_totals(schedule.tallies, tallies))
+        return Replayed(replay, summary, mismatches, join_totals(schedule.totals, tallies))
+
+
+class PlanReplay(Transform):
+    """Bounded batches of hits in; out, one `ReplayPlan`, and `Totals` of the hits left out.
+
+    It tells what `replay` would do, and sends nothing.
+    """
+
+    def __init__(self, replay: Replay) -> None:
+        super().__init__()
+        self._options = replay._options
+
+    def expand(self, given: Any) -> tuple[PCollection, PCollection]:
+        hits = records_of(given, "hits")
+        table_of(hits, "PlanReplay", "hits", COLUMNS)
+        schedule = hits | ScheduleRequests(self._options)
+        return schedule.plan, schedule.totals
+
+
+class PlotReplay(Transform):
+    """`Replayed` in; out, the file `replay.html` for `WriteTables`. The page names `target`."""
+
+    def __init__(self, target: str) -> None:
+        super().__init__()
+        self._target = target
+
+    def expand(self, replayed: Replayed) -> PCollection:
+        return plot(replayed.replay, replayed.replay_summary, self._target)

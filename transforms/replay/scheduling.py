@@ -1,6 +1,6 @@
 """From hits to a schedule. Nothing here sends."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import apache_beam as beam
@@ -8,26 +8,31 @@ import polars as pl
 from apache_beam.pvalue import AsSingleton, PCollection, TaggedOutput
 from apache_beam.transforms.window import GlobalWindows
 
-from beamlogs.model.budget import Budget
-from beamlogs.model.totals import Totals, add_up
+from beamlogs.model.totals import Totals
 from beamlogs.replay import schedule
 from beamlogs.replay.options import ReplayOptions
 from beamlogs.replay.requests import requests_of
 from beamlogs.replay.schedule import Calendar, Outline, pack, unpack
 
-from ..logs import as_totals, join_totals
+from ..internals import declare
+from ..logs import join_totals
+from ..progress import announce
 from ..typed import Transform
 
-# Told what the workers in this process have planned or read. They only feed the terminal.
-listeners: list[Callable[[Outline | Totals], None]] = []
+
+class ReplayPlan(NamedTuple):
+    """What a replay sends: its requests by method, and the seconds until the last is due."""
+
+    methods: dict[str, int]
+    seconds: float
 
 
 class Schedule(NamedTuple):
-    """Batches of numbered requests, their one `Outline`, and tallies of the hits left out."""
+    """Batches of numbered requests, their one `ReplayPlan`, and totals of the hits left out."""
 
     batches: PCollection
-    outline: PCollection
-    tallies: PCollection
+    plan: PCollection
+    totals: PCollection
 
 
 class ScheduleRequests(Transform):
@@ -41,15 +46,14 @@ class ScheduleRequests(Transform):
         options = self._options
         choose = beam.FlatMap(_choose, options).with_outputs("minutes", "tallies", main="packed")
         chosen = hits | beam.WindowInto(GlobalWindows()) | "Choose" >> choose
-        chosen.packed.element_type, chosen.minutes.element_type = bytes, pl.DataFrame
         calendar = (
-            chosen.minutes
+            declare(chosen.minutes, pl.DataFrame)
             | "Minutes" >> beam.CombineGlobally(schedule.merge_minutes)
             | "Calendar" >> beam.Map(_make_calendar, options)
         )
         known = AsSingleton(calendar)
         batches = (
-            chosen.packed
+            declare(chosen.packed, bytes)
             | "Stretches" >> beam.FlatMap(_by_stretch, known)
             | beam.GroupByKey()
             | "Number" >> beam.Map(_number, known, options)
@@ -58,22 +62,10 @@ class ScheduleRequests(Transform):
             batches
             | "Outlines" >> beam.Map(_outline)
             | "Outline" >> beam.CombineGlobally(schedule.merge_outlines)
-            | "Announce" >> beam.Map(_announce)
         )
+        plan = outline | "Announce" >> beam.Map(_announce)
         beyond = outline | "BeyondLimits" >> beam.Map(_beyond_limits, known, options)
-        return Schedule(batches, outline, join_totals(chosen.tallies, beyond))
-
-
-class CheckBudget(Transform):
-    """Tallies in; their total out, unless it has too many bad records."""
-
-    def __init__(self, max_bad_records: int | None) -> None:
-        super().__init__()
-        self._budget = Budget(max_bad_records)
-
-    def expand(self, tallies: PCollection) -> PCollection:
-        total = tallies | beam.CombineGlobally(add_up)
-        return as_totals(total | beam.Map(_check, self._budget))
+        return Schedule(batches, plan, join_totals(chosen.tallies, beyond))
 
 
 def _choose(hits: pl.DataFrame, options: ReplayOptions) -> Iterator[Any]:
@@ -107,12 +99,5 @@ def _beyond_limits(outline: Outline, calendar: Calendar, options: ReplayOptions)
     return Totals(filtered=outline.left_out(calendar, options))
 
 
-def _check(total: Totals, budget: Budget) -> Totals:
-    budget.check_whole(total)
-    return _announce(total)
-
-
-def _announce(news: Any) -> Any:
-    for listener in listeners:
-        listener(news)
-    return news
+def _announce(outline: Outline) -> ReplayPlan:
+    return announce(ReplayPlan(dict(outline.methods), outline.last_due))

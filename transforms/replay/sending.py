@@ -17,6 +17,7 @@ from beamlogs.replay.lanes import Piece, Spool, deal, slots_of
 from beamlogs.replay.options import ReplayOptions
 from beamlogs.replay.summary import REPLAY
 
+from ..internals import declare
 from ..logs import as_totals
 from ..typed import Transform, typed
 
@@ -53,25 +54,24 @@ class SendRequests(Transform):
         self,
         options: ReplayOptions,
         lanes: int,
-        outline: PCollection,
+        plan: PCollection,
         after: Sequence[PCollection],
         must_stop: Callable[[], bool] | None,
     ) -> None:
         super().__init__()
         self._send, self._lanes = _Send(options, lanes, must_stop), lanes
-        self._outline, self._after = outline, after
+        self._plan, self._after = plan, after
 
     def expand(self, schedule: PCollection) -> tuple[PCollection, PCollection]:
         lead = _LEAD_SECONDS if self._lanes > 1 else 0.0
-        start = self._outline | "Start" >> beam.Map(_start, lead, *map(AsList, self._after))
+        start = self._plan | "Start" >> beam.Map(_start, lead, *map(AsList, self._after))
         send = beam.ParDo(self._send, AsSingleton(start)).with_outputs("reports", main="replay")
         sent = schedule | beam.FlatMap(deal, self._lanes) | beam.GroupByKey() | "Send" >> send
-        sent.reports.element_type = beam.typehints.Tuple[float, int, bool]
-        account = beam.Map(_account, AsList(sent.reports))
+        account = beam.Map(_account, AsList(declare(sent.reports, _Report)))
         return typed(sent.replay, REPLAY), as_totals(schedule.pipeline | beam.Impulse() | account)
 
 
-def _start(outline: Any, lead: float, *computed: Any) -> float:
+def _start(plan: Any, lead: float, *computed: Any) -> float:
     return time.time() + lead
 
 

@@ -46,21 +46,13 @@ class SummarizeReplay(Transform):
         return typed(routes, summary.SUMMARY), typed(mismatches, summary.MISMATCHES)
 
 
-class PlotReplay(Transform):
-    """Batches of `replay` in; the page out, as (file name, bytes)."""
-
-    def __init__(self, summaries: PCollection, target: str) -> None:
-        super().__init__()
-        self._summaries, self._target = summaries, target
-
-    def expand(self, replay: PCollection) -> PCollection:
-        totals = self._summaries | beam.FlatMap(_totals)
-        return (
-            replay
-            | beam.Map(page.sketch_timeline)
-            | beam.CombineGlobally(page.merge_timelines)
-            | beam.Map(_draw, AsList(totals), self._target)
-        )
+def plot(replay: PCollection, summaries: PCollection, target: str) -> PCollection:
+    return (
+        replay
+        | beam.Map(page.sketch_timeline)
+        | beam.CombineGlobally(page.merge_timelines)
+        | beam.Map(_draw, AsList(summaries | beam.FlatMap(_totals)), target)
+    )
 
 
 def _merge_early(merge: Merge) -> beam.PTransform:

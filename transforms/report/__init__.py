@@ -9,22 +9,23 @@ import polars as pl
 from apache_beam.pvalue import AsList, AsSingleton, PCollection, TaggedOutput
 
 from beamlogs.columns.masking import mask_totals
-from beamlogs.model.tables import Table
+from beamlogs.model.tables import EVENTS, HITS, Table
 from beamlogs.model.totals import add_up
 from beamlogs.report import aggregates, shortlist, sites
 from beamlogs.report.options import ReportOptions
 from beamlogs.report.page import ReportPage
 from beamlogs.report.tables import DAILY_TOTALS, FullTable, daily_totals, full_tables
+from beamlogs.report.traffic import CLOUDFRONT_COLUMNS
 
 from ..geo import GeoLookup
-from ..logs import Logs, as_logs, join_totals
+from ..logs import Logs, as_logs
 from ..shuffle import Regroup, bucket_count
 from ..typed import Transform, table_of, typed
 from .sections import AccessSection, ApplicationSection, FunnelSection
 
 
 class ReportParts(NamedTuple):
-    """Batches by table name; one (file name, bytes) of HTML; and the `logs` to account for."""
+    """Batches by table name, the file `report.html`, and the `logs` to account for."""
 
     tables: dict[str, PCollection]
     page: PCollection
@@ -34,17 +35,22 @@ class ReportParts(NamedTuple):
 class Report(Transform):
     """Bounded `Logs` in; `ReportParts` out, in the global window.
 
-    `lookup` fills the map. The page lists `settings` as they are given.
+    Give the tables, the page and the logs to `WriteTables`. `lookup` fills the map, and the page
+    lists `settings` as they are given. `OPTIONAL_COLUMNS` get lists of their own where they were
+    read. Columns of your own are ignored, but you may replace a logged one, such as `path`.
     """
+
+    OPTIONAL_COLUMNS = tuple(CLOUDFRONT_COLUMNS)
 
     def __init__(
         self,
-        options: ReportOptions,
+        options: ReportOptions | None = None,
         *,
         lookup: GeoLookup | None = None,
         settings: Mapping[str, str] | None = None,
     ) -> None:
         super().__init__()
+        options = options or ReportOptions()
         self._options, self._settings = options, dict(settings or {})
         self._access = AccessSection(options, lookup)
         self._funnel = FunnelSection(options) if options.step else None
@@ -52,21 +58,25 @@ class Report(Transform):
 
     @property
     def columns(self) -> set[str]:
-        """The columns of hits that it needs. It also uses CloudFront's, where they were read."""
+        """The columns of hits that it reads."""
         return self._access.columns | (self._funnel.columns if self._funnel else set())
 
     @property
     def event_columns(self) -> set[str]:
+        """The columns of events that it reads."""
         return self._application.columns
 
     def expand(self, given: Logs) -> ReportParts:
         logs, options = as_logs(given, "Report"), self._options
-        hits = table_of(logs.hits, "Report", "hits", self.columns)
+        needed = logs._replace(
+            hits=_only(logs.hits, HITS, self.columns),
+            events=_only(logs.events, EVENTS, self.event_columns),
+        )
+        hits = table_of(needed.hits, "Report")
         steps = (self._access, self._funnel, self._application)
-        sections = [logs | step for step in steps if step]
+        sections = [needed | step for step in steps if step]
         tables = {name: each for section in sections for name, each in section.tables.items()}
-        tallies = [each for section in sections for each in section.tallies]
-        logs = logs._replace(tallies=join_totals(logs.tallies, *tallies))
+        logs = logs.with_totals(*(each for section in sections for each in section.totals))
 
         parts = [
             typed(each, aggregates.AGGREGATES)
@@ -100,6 +110,14 @@ class Report(Transform):
         tables = {full.kind: replace(full.table, input_bytes=hits.input_bytes) for full in wanted}
         outputs = buckets | "FullTables" >> beam.FlatMap(_tables, wanted).with_outputs(*tables)
         return {table.name: typed(outputs[kind], table) for kind, table in tables.items()}
+
+
+def _only(batches: PCollection, usual: Table, columns: set[str]) -> PCollection:
+    """Without the user's own columns, whose names the sections may use for theirs."""
+    was_read = table_of(batches, "Report").schema
+    table = table_of(batches, "Report", usual.name, columns) if was_read else usual
+    table = table.select(columns | CLOUDFRONT_COLUMNS.keys() & table.schema.keys())
+    return typed(batches | f"Only {usual.name}" >> beam.Map(table.conform), table)
 
 
 def _tables(bucket: pl.DataFrame, wanted: list[FullTable]) -> Iterator[Any]:

@@ -1,31 +1,26 @@
 """The sections of the report. Each takes `Logs`, and wires the transforms of single commands."""
 
-from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple
 
 import apache_beam as beam
-import polars as pl
 from apache_beam.pvalue import PCollection
 
-from beamlogs.analysis.geo import CountRules
-from beamlogs.columns.visitors import Visitor
 from beamlogs.model.batches import BatchBuffer
 from beamlogs.report import aggregates, derived
 from beamlogs.report.options import ReportOptions
 from beamlogs.report.traffic import TrafficRules
 
 from ..anonymize import AnonymizeIps
-from ..funnel import MarkedFunnel
+from ..funnel import FunnelOfLogs
 from ..gather import Gather
-from ..geo import GeoLookup
+from ..geo import CountPlaces, GeoLookup
 from ..graph import PageEdges
 from ..levels import CountLevels
-from ..logs import Logs
+from ..logs import Logs, without_totals
 from ..routes import FoldRoutes
 from ..select import SelectRecords
-from ..sessions import CountNameless, Sessionize
-from ..shuffle import Regroup, bucket_count
+from ..sessions import Sessionize, build_sessions
 from ..typed import Transform, table_of, typed
 
 # Aggregating takes some twenty queries, whose fixed cost is half the work of a single block.
@@ -35,7 +30,7 @@ _GATHERED_BYTES = 24 << 20
 class Section(NamedTuple):
     tables: dict[str, PCollection]
     aggregates: list[PCollection]
-    tallies: list[PCollection]
+    totals: list[PCollection]
 
 
 class AccessSection(Transform):
@@ -44,20 +39,22 @@ class AccessSection(Transform):
     def __init__(self, options: ReportOptions, lookup: GeoLookup | None) -> None:
         super().__init__()
         self._options, self._lookup, self._rules = options, lookup, TrafficRules(options)
-        self._subjects = [database.subject for database in lookup._databases] if lookup else []
+        self._sessionize = _sessionizer(options)
 
     @property
     def columns(self) -> set[str]:
         address = self._lookup.columns if self._lookup else ()
-        return {*self._rules.columns, *_sessionizer(self._options).columns, *address}
+        return {*self._rules.columns, *self._sessionize.columns, *address}
 
     def expand(self, logs: Logs) -> Section:
         options, source = self._options, table_of(logs.hits, "Report")
-        no_totals = logs.tallies | "NoTallies" >> beam.Filter(lambda _: False)
-        chosen = logs._replace(tallies=no_totals) | SelectRecords(options.traffic)
+        chosen = without_totals(logs) | SelectRecords(options.traffic)
         gather = Gather(partial(BatchBuffer, _GATHERED_BYTES))
         hits = typed(chosen.hits | beam.ParDo(gather), source)
-        hits = hits | self._lookup if self._lookup else hits
+        places = {}
+        if self._lookup:
+            hits |= self._lookup
+            places = hits | CountPlaces(self._lookup, visitor=options.visitor, located=True)
 
         classified = hits | "Classify" >> beam.Map(self._rules.classify)
         traffic = classified | "HitAggregates" >> beam.Map(self._rules.aggregates)
@@ -66,14 +63,16 @@ class AccessSection(Transform):
         steps = typed(classified | "JourneySteps" >> beam.Map(self._rules.journey_steps), source)
         journeys = self._journeys(steps)
         return Section(
-            journeys.tables | self._places(hits),
+            journeys.tables | places,
             [traffic, *journeys.aggregates],
-            [chosen.tallies, *journeys.tallies],
+            [chosen.tallies, *journeys.totals],
         )
 
     def _journeys(self, steps: PCollection) -> Section:
         options = self._options
-        sessions = _masked(steps | _sessionizer(options), options)
+        sessions, nameless = build_sessions(
+            steps, self._sessionize, anonymize_ip=options.anonymize_ip
+        )
         graph = sessions | PageEdges(
             max_session_pages=options.max_session_pages,
             min_count=options.min_count,
@@ -84,24 +83,7 @@ class AccessSection(Transform):
             sessions | "SessionAggregates" >> beam.Map(derived.session_aggregates, options),
             graph.related_pages | "RelatedAggregates" >> beam.Map(derived.related_aggregates),
         ]
-        nameless = steps | CountNameless(options.visitor)
         return Section(tables, found, [tables.pop("tallies"), nameless])
-
-    def _places(self, located: PCollection) -> dict[str, PCollection]:
-        """The tables of the geo command, with no second lookup."""
-        buckets, tables = bucket_count(table_of(located, "Report")), {}
-        for subject in self._subjects:
-            rules, name = CountRules(subject), subject.table
-            by_visitor = Regroup([*rules.keys, *Visitor.KEYS], buckets, rules.merge_visitors)
-            counts = (
-                located
-                | f"Visits {name}" >> beam.Map(_visits, Visitor(self._options.visitor), rules)
-                | f"Visitors {name}" >> by_visitor
-                | f"Count {name}" >> beam.Map(rules.count)
-                | f"Sum {name}" >> Regroup([], 1, rules.merge)
-            )
-            tables[name] = typed(counts, rules.table)
-        return tables
 
 
 class FunnelSection(Transform):
@@ -109,20 +91,20 @@ class FunnelSection(Transform):
 
     def __init__(self, options: ReportOptions) -> None:
         super().__init__()
-        self._options = options
-        self._funnel = MarkedFunnel(options.step, options.journeys, top=options.top)
+        self._funnel = FunnelOfLogs(
+            options.step,
+            selection=options.journeys,
+            fold=FoldRoutes(options.routes, keep_query=options.keep_query),
+            sessionize=_sessionizer(options),
+            top=options.top,
+            anonymize_ip=options.anonymize_ip,
+            count_left_out=False,
+        )
         self.columns = self._funnel.columns
 
     def expand(self, logs: Logs) -> Section:
-        options, funnel = self._options, self._funnel
-        result = (
-            (logs | funnel.select).hits
-            | FoldRoutes(options.routes, keep_query=options.keep_query)
-            | _sessionizer(options, funnel.lists)
-            | funnel
-        )
-        dropouts = _masked(result.funnel_dropouts, options)
-        return Section({"funnel": result.funnel, "funnel_dropouts": dropouts}, [], [result.tallies])
+        tables = (logs | self._funnel)._asdict()
+        return Section(tables, [], [tables.pop("tallies")])
 
 
 class ApplicationSection(Transform):
@@ -133,7 +115,9 @@ class ApplicationSection(Transform):
         self.columns = self._levels.columns
 
     def expand(self, logs: Logs) -> Section:
-        events, zone = _masked(logs.events, self._options), self._options.timezone
+        events, zone = logs.events, self._options.timezone
+        if self._options.anonymize_ip:
+            events |= AnonymizeIps()
         tables = events | self._levels
         found = [
             tables["level_intervals"]
@@ -147,15 +131,5 @@ class ApplicationSection(Transform):
         return Section(tables, found, [])
 
 
-def _masked(batches: PCollection, options: ReportOptions) -> PCollection:
-    return batches | AnonymizeIps() if options.anonymize_ip else batches
-
-
-def _sessionizer(options: ReportOptions, lists: Mapping[str, str] | None = None) -> Sessionize:
-    return Sessionize(
-        options.gap, visitor=options.visitor, method=options.session_method, lists=lists
-    )
-
-
-def _visits(located: pl.DataFrame, visitor: Visitor, rules: CountRules) -> pl.DataFrame:
-    return rules.merge_visitors(located.with_columns(**visitor.keys(), hits=pl.lit(1, pl.Int64)))
+def _sessionizer(options: ReportOptions) -> Sessionize:
+    return Sessionize(options.gap, visitor=options.visitor, method=options.session_method)

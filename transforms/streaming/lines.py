@@ -17,18 +17,18 @@ from beamlogs.parsing.parser import Parser
 from beamlogs.streaming.messages import parse_messages
 from beamlogs.streaming.windows import micros
 
+from ..internals import attach
 from ..logs import Logs
-from ..read import _outputs, _parse
-from ..typed import Transform
+from ..parsing import outputs_of, parse_with
 
 
 def parse_live(
     lists: PCollection, options: ParseOptions, tables: list[Table], source: str, delay: timedelta
 ) -> Logs:
     """Lists of lines in. A line is late if it is more than `delay` older than its list."""
-    logs = _parse(lists, _ParseMessages(options, tables, source, micros(delay)), tables)
+    logs = parse_with(lists, _ParseMessages(options, tables, source, micros(delay)), tables)
     for collection in logs:
-        collection.beamlogs_lag = micros(delay)
+        attach(collection, "lag", micros(delay))
     return logs
 
 
@@ -62,30 +62,21 @@ class _ParseMessages(beam.DoFn):
     def process(self, lines: list[Any], timestamp: Any = beam.DoFn.TimestampParam) -> Iterator[Any]:
         earliest = timestamp.micros - self._delay
         parsed = parse_messages(self._parser, self._tables, self._source, lines, earliest)
-        yield from _outputs(parsed)
+        yield from outputs_of(parsed)
 
 
-class ReadSubscription(Transform):
-    """A Pub/Sub subscription in; unbounded `Logs` out. Time moves with the publish time."""
-
-    def __init__(
-        self, path: str, options: ParseOptions, tables: list[Table], max_delay: timedelta
-    ) -> None:
-        super().__init__()
-        self._path, self._options, self._tables, self._delay = path, options, tables, max_delay
-
-    def expand(self, begin: PBegin) -> Logs:
-        messages = begin | beam.io.ReadFromPubSub(subscription=self._path)
-        # After a shuffle a retry sees the same lists, and so writes the same rejects.
-        lists = (
-            messages
-            | beam.WindowInto(FixedWindows(1))
-            | beam.Map(_key_by_second).with_output_types(tuple[int, bytes])
-            | beam.GroupByKey()
-            | beam.Map(_as_list)
-            | "IntoGlobalWindow" >> beam.WindowInto(GlobalWindows())
-        )
-        return parse_live(lists, self._options, self._tables, self._path, self._delay)
+def read_subscription(begin: PBegin, path: str) -> PCollection:
+    """The messages of a Pub/Sub subscription, as a list for each second of their publish time."""
+    # After a shuffle a retry sees the same lists, and so writes the same rejects.
+    return (
+        begin
+        | beam.io.ReadFromPubSub(subscription=path)
+        | beam.WindowInto(FixedWindows(1))
+        | beam.Map(_key_by_second).with_output_types(tuple[int, bytes])
+        | beam.GroupByKey()
+        | beam.Map(_as_list)
+        | "IntoGlobalWindow" >> beam.WindowInto(GlobalWindows())
+    )
 
 
 def _key_by_second(message: bytes, window: Any = beam.DoFn.WindowParam) -> tuple[int, bytes]:

@@ -7,7 +7,6 @@ from typing import Any
 import apache_beam as beam
 from apache_beam.io.iobase import RestrictionProgress, RestrictionTracker
 from apache_beam.io.watermark_estimators import ManualWatermarkEstimator
-from apache_beam.pvalue import PBegin
 from apache_beam.transforms.window import TimestampedValue
 from apache_beam.utils.timestamp import Duration, Timestamp
 
@@ -18,38 +17,11 @@ from beamlogs.streaming.follower import Follower, Timing
 from beamlogs.streaming.journal import Journal
 from beamlogs.streaming.progress import Feeds, Progress
 
-from ..logs import Logs
-from ..read import _outputs, _parse
-from ..typed import Transform
+from ..parsing import outputs_of
+from .state import StateCoder
 
 # Flink rounds a shorter pause down to none.
 _PAUSE = Duration(1)
-
-
-class FollowLogs(Transform):
-    """A watched folder or a Kafka topic in; unbounded `Logs` out, in the global window.
-
-    One task reads and parses, since the watermark depends on every feed's lines.
-    """
-
-    def __init__(
-        self,
-        open_feeds: Callable[[Parser], Feeds],
-        journal: Journal,
-        options: ParseOptions,
-        tables: list[Table],
-        timing: Timing,
-    ) -> None:
-        super().__init__()
-        self._tables = tables
-        self._follow = _Follow(open_feeds, journal, options, tables, timing)
-
-    def expand(self, begin: PBegin) -> Logs:
-        logs = _parse(begin | beam.Impulse(), self._follow, self._tables)
-        for collection in logs:
-            # Beam marks only a step's main output.
-            collection.is_bounded = False
-        return logs
 
 
 class _Tracker(RestrictionTracker):
@@ -93,14 +65,16 @@ class _FromTheStart(beam.RestrictionProvider):
         return 1
 
     def restriction_coder(self) -> Any:
-        return beam.coders.PickleCoder()
+        return StateCoder()
 
 
 _TRACKER = beam.DoFn.RestrictionParam(_FromTheStart())
 _WATERMARK = beam.DoFn.WatermarkEstimatorParam(ManualWatermarkEstimator.default_provider())
 
 
-class _Follow(beam.DoFn):
+class Follow(beam.DoFn):
+    """One task reads and parses, since the watermark depends on every feed's lines."""
+
     def __init__(
         self,
         open_feeds: Callable[[Parser], Feeds],
@@ -127,7 +101,7 @@ class _Follow(beam.DoFn):
                 return
             if parsed:
                 now = Timestamp(micros=progress.watermark)
-                yield from _outputs(parsed, partial(TimestampedValue, timestamp=now))
+                yield from outputs_of(parsed, partial(TimestampedValue, timestamp=now))
             progress = after
         self._steps = progress.steps
         watermark.set_watermark(Timestamp(micros=progress.watermark))

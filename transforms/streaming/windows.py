@@ -17,6 +17,7 @@ from apache_beam.utils.timestamp import Duration, Timestamp
 from beamlogs.model.batches import Merge
 from beamlogs.streaming.windows import PLAIN_WINDOW, by_window
 
+from ..internals import attached
 from ..logs import Logs, as_totals
 from ..typed import Transform, table_of, typed
 
@@ -28,15 +29,7 @@ def lag_of(batches: PCollection) -> int:
 
     Where the source's watermark is not ours to hold back, this makes windows wait for `max_delay`.
     """
-    upstream, visited = [batches], set()
-    while upstream:
-        collection = upstream.pop()
-        if hasattr(collection, "beamlogs_lag"):
-            return collection.beamlogs_lag
-        if isinstance(collection, PCollection) and collection not in visited:
-            visited.add(collection)
-            upstream += getattr(collection.producer, "inputs", ())
-    return 0
+    return max(attached(batches, "lag"), default=0)
 
 
 def last_milliseconds() -> beam.PTransform:

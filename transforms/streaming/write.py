@@ -1,7 +1,6 @@
 """The way out of a stream: a part for each closed window, and a running `summary.json`."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
@@ -22,8 +21,11 @@ from beamlogs.streaming.ledger import Ledger, Written
 from beamlogs.streaming.output import digest, write_part, write_summary
 from beamlogs.streaming.windows import PLAIN_WINDOW, micros, stamp
 
+from ..internals import declare, is_windowed
 from ..logs import Logs
-from ..typed import Transform, table_of
+from ..progress import count_metrics
+from ..typed import Transform
+from .state import StateCoder
 from .windows import MILLISECOND, IntoIntervals, key_by_window, lag_of
 
 
@@ -36,6 +38,7 @@ class WriteStream(Transform):
     def __init__(
         self,
         folder: OutputFolder,
+        tables: Mapping[str, Table],
         format: str,
         logs: Logs | None,
         budget: Budget,
@@ -43,14 +46,14 @@ class WriteStream(Transform):
     ) -> None:
         super().__init__()
         self._folder, self._format, self._logs = folder, format, logs
-        self._budget, self._window = budget, window
+        self._tables, self._budget, self._window = tables, budget, window
 
     def expand(self, given: Mapping[str, PCollection]) -> PCollection:
         lag = max(map(lag_of, given.values()))
         names, notes = list(given), {}
         for name, batches in given.items():
-            table = replace(table_of(batches, "WriteTables"), name=name)
-            if batches.windowing.is_default():
+            table = self._tables[name]
+            if not is_windowed(batches):
                 if table.time_column != "time":
                     raise UsageError(f"on a stream, {name} needs windows or a `time` column")
                 batches |= f"Window {name}" >> IntoIntervals(PLAIN_WINDOW)
@@ -66,8 +69,7 @@ class WriteStream(Transform):
             notes["tallies"] = self._logs.tallies
         account = _Account(self._folder, names, self._budget, self._window, lag)
         together = [_as_notes(each, name) for name, each in notes.items()] | beam.Flatten()
-        together.element_type = _NOTE
-        return together | "Account" >> beam.ParDo(account)
+        return declare(together, _NOTE) | "Account" >> beam.ParDo(account)
 
 
 _NOTE = beam.typehints.Tuple[int, Any]
@@ -85,6 +87,7 @@ def _under_one_key(note: Any) -> Any:
 def _write_window(group: Any, folder: OutputFolder, table: Table, format: str, lag: int) -> Written:
     end, batches = group
     whole = pl.concat(list(batches))
+    count_metrics(rows_written=whole.height)
     if whole.height:
         write_part(folder, table, whole, stamp(end - lag), format)
     return Written(table.name, whole.height, end - lag)
@@ -104,7 +107,7 @@ def _write_rejects(
             yield Written(table.name, rows.height)
 
 
-_LEDGER = userstate.ReadModifyWriteStateSpec("ledger", beam.coders.PickleCoder())
+_LEDGER = userstate.ReadModifyWriteStateSpec("ledger", StateCoder())
 _COMPLETE = userstate.TimerSpec("complete", TimeDomain.WATERMARK)
 _STATE, _TIMER = beam.DoFn.StateParam(_LEDGER), beam.DoFn.TimerParam(_COMPLETE)
 

@@ -1,12 +1,31 @@
 """Find what `module:name` or `file.py:name` names."""
 
+import glob
 import importlib
+import importlib.machinery
 import os
 import sys
 from typing import Any
 
-from ..model.errors import UsageError
-from .processor import Processor
+from beamlogs import Processor, UsageError
+
+
+class _OwnPackages:
+    """Finds a project's own `transforms` and `pipelines`, ahead of the installed beamlogs'."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+
+    def find_spec(self, name: str, *context: Any) -> Any:
+        if name not in ("transforms", "pipelines"):
+            return None
+        spec = importlib.machinery.PathFinder.find_spec(name, [self._folder])
+        # A folder with no Python in it only shares the name.
+        return (
+            spec
+            if spec and (spec.origin or glob.glob(f"{name}/*.py", root_dir=self._folder))
+            else None
+        )
 
 
 def load(flag: str, target: str) -> Any:
@@ -21,6 +40,7 @@ def load(flag: str, target: str) -> Any:
     # As `python file.py` and `python -m module` would, but never in front of an installed package.
     if folder not in sys.path:
         sys.path.append(folder)
+        sys.meta_path.insert(0, _OwnPackages(folder))
     try:
         module = importlib.import_module(module_name)
     except Exception as error:

@@ -1,10 +1,10 @@
 """What an `--input` of a stream names. Nothing here may be slow to import."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ..model.errors import UsageError
+from .errors import UsageError
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,9 @@ def is_broker(path: str) -> bool:
     return path.lower().startswith(("kafka:", "pubsub:"))
 
 
-def to_broker(paths: Sequence[str], options: Sequence[str] = ()) -> Topic | Subscription | None:
+def to_broker(
+    paths: Sequence[str], options: Mapping[str, str] | None = None
+) -> Topic | Subscription | None:
     """The topic or the subscription, or None for files."""
     if not any(map(is_broker, paths)):
         return None
@@ -34,14 +36,14 @@ def to_broker(paths: Sequence[str], options: Sequence[str] = ()) -> Topic | Subs
     if path.lower().startswith("kafka:"):
         if not (found := re.fullmatch(r"(?i)kafka://([^/@\s]+)/([\w.-]+)/?", path)):
             raise UsageError("write a topic like kafka://HOST:9092/TOPIC")
-        return Topic(found[1], found[2], dict(map(_key_and_value, options)))
+        return Topic(found[1], found[2], dict(options or {}))
     if not (found := re.fullmatch(r"(?i)pubsub://(projects/[^/]+/subscriptions/[^/]+)/?", path)):
         raise UsageError("write a subscription like pubsub://projects/PROJECT/subscriptions/NAME")
     return Subscription(found[1])
 
 
-def _key_and_value(option: str) -> tuple[str, str]:
+def to_kafka_option(option: str) -> tuple[str, str]:
     key, equals, value = option.partition("=")
     if not equals:
-        raise UsageError("--kafka_options takes KEY=VALUE, such as security.protocol=SSL")
+        raise UsageError("it takes KEY=VALUE, such as security.protocol=SSL")
     return key.strip(), value

@@ -1,0 +1,67 @@
+"""Which formats there are, and how a file is read, with no pipeline."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import polars as pl
+
+from .io.listing import list_files
+from .io.planning import read_head, why_unreadable
+from .io.tasks import Piece
+from .model.options import ParseOptions
+from .model.totals import Totals
+from .model.values import Names, to_names
+from .parsing.parser import Parser
+from .storages import storage_for
+
+# Some thousands of lines: enough to meet each format of a mixed file.
+_BYTES = 1 << 20
+
+
+class KnownFormat(NamedTuple):
+    """A log format, the table that its lines go to, and the columns that they can have there."""
+
+    name: str
+    description: str
+    table: str
+    columns: tuple[str, ...]
+
+
+def list_formats(options: ParseOptions | None = None) -> list[KnownFormat]:
+    """The formats that are tried under these options, in that order."""
+    parser = Parser(options or ParseOptions())
+    return [
+        KnownFormat(name, each.description, each.table, (*parser.table(each.table, [name]).schema,))
+        for name, each in parser.formats.items()
+    ]
+
+
+class Preview(NamedTuple):
+    """The start of a file: its records by table, their totals, and why none can be read, if so."""
+
+    source: str
+    records: dict[str, pl.DataFrame]
+    totals: Totals
+    problem: str | None
+
+
+def preview(
+    paths: Names,
+    options: ParseOptions | None = None,
+    *,
+    exclude: Sequence[str] = (),
+    most_files: int = 50,
+) -> tuple[list[Preview], int]:
+    """Parse the first MiB of each file. Gives their previews, and how many more files there are."""
+    parser = Parser(options or ParseOptions())
+    files = list_files(to_names(paths), storage_for, to_names(exclude))
+    return [_preview(file, parser) for file in files[:most_files]], len(files[most_files:])
+
+
+def _preview(file: Piece, parser: Parser) -> Preview:
+    head = read_head(file, _BYTES, storage_for, parser)
+    formats, _ = parser.survey(head.segments)
+    tables = [parser.table(name, formats) for name in ("hits", "events")]
+    parsed = parser.parse(head.segments, tables)
+    problem = why_unreadable(file, head, parsed.totals)
+    return Preview(file.source, parsed.records, parsed.totals, problem)

@@ -1,0 +1,56 @@
+"""What every way in shares: the tables to parse, and a step's outputs as `Logs`."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import apache_beam as beam
+from apache_beam.pvalue import PCollection, TaggedOutput
+
+from beamlogs.model.tables import REJECTS, Table
+from beamlogs.model.values import to_names
+from beamlogs.parsing.parser import Parsed, Parser
+
+from .logs import Logs, as_totals
+from .progress import count_metrics
+from .typed import typed
+
+# True: every column. False: leave the table out, and count its records as filtered.
+Columns = bool | Iterable[str]
+
+
+def choose_tables(
+    parser: Parser,
+    formats: Iterable[str],
+    hits: Columns,
+    events: Columns,
+    if_logged: Iterable[str] = (),
+) -> list[Table]:
+    tables = []
+    for name, columns in (("hits", hits), ("events", events)):
+        if columns is not False:
+            table = parser.table(name, set(formats))
+            if columns is not True:
+                optional = set(to_names(if_logged)) & set(table.schema)
+                table = table.select({"time", *to_names(columns), *optional})
+            tables.append(table)
+    return tables
+
+
+def parse_with(inputs: PCollection, parse: beam.DoFn, tables: list[Table]) -> Logs:
+    """Apply a step that yields `outputs_of` what it parses."""
+    declared = {name: Table(name, {}) for name in ("hits", "events")}
+    declared |= {table.name: table for table in (*tables, REJECTS)}
+    outputs = inputs | "Parse" >> beam.ParDo(parse).with_outputs(*declared, main="tallies")
+    batches = {name: typed(outputs[name], table) for name, table in declared.items()}
+    return Logs(**batches, tallies=as_totals(outputs.tallies))
+
+
+def outputs_of(parsed: Parsed, wrap: Callable[[Any], Any] = lambda value: value) -> Iterator[Any]:
+    totals = parsed.totals
+    count_metrics(
+        lines=totals.lines, records=totals.records, rejects=totals.rejected, bytes=totals.bytes
+    )
+    yield wrap(totals)
+    for name, batch in (*parsed.records.items(), ("rejects", parsed.rejects)):
+        if batch.height:
+            yield TaggedOutput(name, wrap(batch))
