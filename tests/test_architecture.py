@@ -23,7 +23,7 @@ LAYERS = [
 PUBLIC = {"beamlogs": beamlogs.__all__, "beamlogs.transforms": transforms.__all__}
 # The modules that Beam's programming guide and API reference send users to.
 BEAMS_API = re.compile(
-    r"apache_beam(\.(pvalue|metrics|options\.pipeline_options|utils\.(timestamp|windowed_value|shared)"
+    r"apache_beam(\.(pvalue|metrics|options(\.pipeline_options)?|utils\.(timestamp|windowed_value|shared)"
     r"|transforms(\.(window|userstate|timeutil))?"
     r"|io\.(filesystems?|iobase|watermark_estimators)))?"
 )

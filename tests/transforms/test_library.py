@@ -16,7 +16,7 @@ from apache_beam.utils.timestamp import Timestamp
 from beamlogs import UsageError
 from tests.support import ROOT, SAMPLE, T0, collect, hit, local_pipeline, parse
 from transforms import FromRows, Histogram, ParseLines, ReadLogs, Sessionize, ToRows, WriteTables
-from transforms.typed import BatchCoder
+from transforms.typed import Batch, BatchCoder
 
 LOG = SAMPLE / "access.log"
 LINES = [hit(0, "/a"), hit(5, "/b", size="-") + "\n", "", "junk", hit(4000, "/c")]
@@ -105,7 +105,7 @@ def test_batches_travel_through_a_shuffle_as_arrow():
 
     def build(pipeline):
         keyed = pipeline | beam.Create(enumerate(slices)).with_output_types(
-            tuple[int, pl.DataFrame]
+            tuple[int, Batch]
         )
         assert isinstance(
             beam.coders.registry.get_coder(keyed.element_type).coders()[1], BatchCoder
