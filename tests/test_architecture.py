@@ -25,7 +25,7 @@ PUBLIC = {"beamlogs": beamlogs.__all__, "beamlogs.transforms": transforms.__all_
 BEAMS_API = re.compile(
     r"apache_beam(\.(pvalue|metrics|options(\.pipeline_options)?|utils\.(timestamp|windowed_value|shared)"
     r"|transforms(\.(window|userstate|timeutil))?"
-    r"|io\.(filesystems?|iobase|watermark_estimators)))?"
+    r"|io\.(filesystems?|iobase|watermark_estimators|aws\.s3io|gcp\.gcsio)))?"
 )
 
 

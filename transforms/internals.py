@@ -9,6 +9,8 @@ from typing import Any
 
 import apache_beam as beam
 from apache_beam.internal.cloudpickle import cloudpickle
+from apache_beam.io.filesystems import FileSystems
+from apache_beam.options.value_provider import RuntimeValueProvider
 from apache_beam.pvalue import PCollection
 from apache_beam.transforms.ptransform import get_named_nested_pvalues
 from apache_beam.typehints import schemas, typehints
@@ -139,3 +141,8 @@ def unused_label(pipeline: beam.Pipeline, label: str) -> str:
     taken = {step.full_label.rpartition("/")[2] for step in pipeline._current_transform().parts}
     labels = itertools.chain([label], (f"{label} {number}" for number in itertools.count(2)))
     return next(each for each in labels if each not in taken)
+
+
+def file_system_options() -> Any:
+    """Those of the newest pipeline, or on a worker, of its job. None before there is one."""
+    return FileSystems._pipeline_options or RuntimeValueProvider.runtime_options

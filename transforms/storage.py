@@ -12,13 +12,15 @@ from typing import Any
 
 from apache_beam.io.filesystem import BeamIOError, CompressionTypes, FileSystem
 from apache_beam.io.filesystems import FileSystems
-from apache_beam.options.pipeline_options import PipelineOptions, RuntimeValueProvider
+from apache_beam.options.pipeline_options import PipelineOptions
 
 from beamlogs.io.buckets import Bucket
 from beamlogs.io.folder import OutputFolder
 from beamlogs.io.found import FileGone, Found
 from beamlogs.io.storage import LocalStorage, Storage
 from beamlogs.model.errors import UsageError
+
+from .internals import file_system_options
 
 _NOT_FOUND, _CONFLICT, _PRECONDITION_FAILED, _BAD_RANGE, _NOT_IMPLEMENTED = 404, 409, 412, 416, 501
 _CHANGED = (_NOT_FOUND, _CONFLICT, _PRECONDITION_FAILED, _BAD_RANGE)
@@ -113,7 +115,7 @@ class _BeamStorage(Bucket):
     def _options(self) -> Any:
         """Taken as late as can be, since Beam gets them only when a pipeline is made."""
         if self._taken is None:
-            self._taken = FileSystems._pipeline_options or RuntimeValueProvider.runtime_options
+            self._taken = file_system_options()
         return self._taken or PipelineOptions([])
 
     def __getstate__(self) -> dict[str, Any]:

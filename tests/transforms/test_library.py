@@ -104,9 +104,7 @@ def test_batches_travel_through_a_shuffle_as_arrow():
     assert len(BatchCoder().encode(slices[-1])) < 10_000
 
     def build(pipeline):
-        keyed = pipeline | beam.Create(enumerate(slices)).with_output_types(
-            tuple[int, Batch]
-        )
+        keyed = pipeline | beam.Create(enumerate(slices)).with_output_types(tuple[int, Batch])
         assert isinstance(
             beam.coders.registry.get_coder(keyed.element_type).coders()[1], BatchCoder
         )
