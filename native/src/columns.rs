@@ -1,0 +1,80 @@
+//! From spans to the buffers of Arrow arrays.
+
+use foldhash::{HashMap, HashMapExt};
+
+use crate::span::{self, Span};
+
+/// Arrow's bitmap of the values that are not null. None if all are there.
+pub type Validity = Option<Vec<u8>>;
+
+fn validity(count: usize, nulls: &[usize]) -> Validity {
+    (!nulls.is_empty()).then(|| {
+        let mut bits = vec![u8::MAX; count.div_ceil(8)];
+        nulls.iter().for_each(|row| bits[row / 8] &= !(1 << (row % 8)));
+        bits
+    })
+}
+
+/// Arrow's string views of the block: a length, then up to 12 bytes, or else four and their place.
+pub fn views(data: &[u8], spans: &[Span]) -> (Vec<u128>, Validity) {
+    let mut nulls = Vec::new();
+    let view = |(row, &place): (usize, &Span)| {
+        let Some(text) = span::text(data, place) else {
+            nulls.push(row);
+            return 0;
+        };
+        let start = span::start(place);
+        let bytes = match data[start..].first_chunk() {
+            Some(bytes) => u128::from_le_bytes(*bytes),
+            None => text.iter().rev().fold(0, |bytes, &byte| bytes << 8 | u128::from(byte)),
+        };
+        let held = match text.len() {
+            length @ ..=12 => bytes & ((1 << (8 * length)) - 1),
+            _ => u128::from(bytes as u32) | (start as u128) << 64,
+        };
+        held << 32 | text.len() as u128
+    };
+    let views = spans.iter().enumerate().map(view).collect();
+    (views, validity(spans.len(), &nulls))
+}
+
+/// The first span of each distinct text, and for each span the index of its text among those.
+pub fn dictionary(data: &[u8], spans: &[Span]) -> (Vec<Span>, Vec<u32>) {
+    let (mut known, mut distinct) = (HashMap::with_capacity(spans.len() / 8), Vec::new());
+    let mut last = None;
+    let code = |&place: &Span| {
+        let text = span::text(data, place);
+        // A page and its images follow each other, with one client and one user agent.
+        let code = match last {
+            Some((before, code)) if before == text => code,
+            _ => *known.entry(text).or_insert_with(|| {
+                distinct.push(place);
+                (distinct.len() - 1) as u32
+            }),
+        };
+        last = Some((text, code));
+        code
+    };
+    let codes = spans.iter().map(code).collect();
+    (distinct, codes)
+}
+
+/// None unless each is up to 18 digits, or else a dash, empty or missing, which are null.
+pub fn integers(data: &[u8], spans: &[Span]) -> Option<(Vec<i64>, Validity)> {
+    let (mut values, mut nulls) = (Vec::with_capacity(spans.len()), Vec::new());
+    for (row, &place) in spans.iter().enumerate() {
+        values.push(match span::text(data, place) {
+            None | Some(b"" | b"-") => {
+                nulls.push(row);
+                0
+            }
+            Some(text) => number(text)?,
+        });
+    }
+    Some((values, validity(spans.len(), &nulls)))
+}
+
+pub(crate) fn number(digits: &[u8]) -> Option<i64> {
+    let add = |sum: i64, byte: &u8| byte.is_ascii_digit().then(|| sum * 10 + i64::from(byte - b'0'));
+    if digits.len() > 18 { None } else { digits.iter().try_fold(0, add) }
+}

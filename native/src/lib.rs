@@ -1,0 +1,16 @@
+//! The scanner: finds the fields of log lines as spans of their block, and makes columns of them.
+//!
+//! It knows no format. Python gives it the regexes that the reference parser uses, and it either
+//! finds what they would find or says that it is not sure.
+
+pub mod columns;
+pub mod json;
+mod matcher;
+mod program;
+#[cfg(feature = "python")]
+mod python;
+pub mod scanner;
+mod sets;
+mod sieve;
+pub mod span;
+pub mod times;

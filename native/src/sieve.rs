@@ -1,0 +1,188 @@
+//! Rule out most layouts at once, so that a line's cost does not grow with their number.
+//!
+//! A line belongs to the first layout that matches it, so all before that one must be shown to
+//! fail. Counts of a few bytes rule out those that differ late in the line. An automaton, built as
+//! the lines need it, follows the rest together until they fail. The sieve may let a layout through
+//! that does not match, but never holds back one that does.
+
+use foldhash::HashMap;
+use regex_syntax::hir::{Hir, HirKind, Look};
+
+use crate::program::{Program, Step};
+use crate::sets::{END, Set, Tables};
+
+/// What a format adds to another's line mostly has one of these around it.
+const COUNTED: [u8; 3] = *b"\"[=";
+/// A state takes a kilobyte. With more than this, the automaton starts anew.
+const MOST_STATES: usize = 4096;
+const UNKNOWN: u32 = u32::MAX;
+
+type Counts = [u8; COUNTED.len()];
+
+/// What every line of a layout has.
+pub struct Needs {
+    counts: Counts,
+    last: Set,
+}
+
+impl Needs {
+    pub fn new(regex: Option<&Hir>, program: &Program, tables: &Tables) -> Needs {
+        let ends = |regex: &Hir| regex.properties().look_set_suffix().contains(Look::End);
+        let mut last = if regex.is_some_and(ends) { Set::NON_ASCII } else { Set::ANY };
+        for (step, &next) in program.steps.iter().zip(&program.firsts[1..]) {
+            let set = match *step {
+                Step::Bytes(ref sets) => tables[sets[sets.len() - 1]].set,
+                Step::Byte(set) | Step::Run { set, .. } | Step::Lazy(set) => tables[set].set,
+                _ => Set::default(),
+            };
+            if matches!(step, Step::GiveUp) {
+                last = Set::ANY;
+            } else if tables[next].set.has(END) {
+                last = last | set;
+            }
+        }
+        Needs { counts: COUNTED.map(|byte| regex.map_or(0, |regex| fewest(regex, byte))), last }
+    }
+
+    fn allow(&self, (counts, last): (Counts, Option<u8>)) -> bool {
+        counts.iter().zip(self.counts).all(|(&has, needs)| has >= needs)
+            && last.is_none_or(|last| self.last.has(last.into()))
+    }
+}
+
+fn fewest(regex: &Hir, byte: u8) -> u8 {
+    let count = match regex.kind() {
+        HirKind::Literal(text) => text.0.iter().filter(|&&each| each == byte).count(),
+        HirKind::Capture(group) => fewest(&group.sub, byte).into(),
+        HirKind::Repetition(repeat) if repeat.min > 0 => fewest(&repeat.sub, byte).into(),
+        HirKind::Concat(parts) => parts.iter().map(|part| usize::from(fewest(part, byte))).sum(),
+        HirKind::Alternation(all) => all.iter().map(|one| fewest(one, byte)).min().unwrap_or(0).into(),
+        _ => 0,
+    };
+    count.try_into().unwrap_or(u8::MAX)
+}
+
+/// Written so that the compiler makes SIMD instructions of it.
+fn count(line: &[u8]) -> Counts {
+    const LANES: usize = 16;
+    if line.len() < LANES || line.len() >= LANES * usize::from(u8::MAX) {
+        let count = |byte| memchr::memchr_iter(byte, line).take(u8::MAX.into()).count() as u8;
+        return COUNTED.map(count);
+    }
+    let (chunks, rest) = line.as_chunks::<LANES>();
+    // The last chunk overlaps the one before it.
+    let last = &line[line.len() - LANES..];
+    let mask = &[[0; LANES], [u8::MAX; LANES]].as_flattened()[rest.len()..][..LANES];
+    let last: [u8; LANES] = std::array::from_fn(|lane| last[lane] & mask[lane]);
+    COUNTED.map(|byte| {
+        let mut sums = last.map(|each| u8::from(each == byte));
+        for chunk in chunks {
+            sums = std::array::from_fn(|lane| sums[lane].wrapping_add((chunk[lane] == byte).into()));
+        }
+        sums.iter().map(|&sum| u32::from(sum)).sum::<u32>().min(u8::MAX.into()) as u8
+    })
+}
+
+/// A layout, one of its steps, and how many of that step's bytes are passed.
+type Place = (usize, usize, usize);
+
+#[derive(Default)]
+pub struct Sieve {
+    starts: HashMap<(Counts, Option<u8>), u32>,
+    states: HashMap<Vec<Place>, u32>,
+    // For each state: its places, their layouts, the first of those, and its next state by byte.
+    places: Vec<Vec<Place>>,
+    layouts: Vec<Vec<usize>>,
+    first_layouts: Vec<usize>,
+    next: Vec<[u32; 256]>,
+}
+
+pub struct Layouts {
+    pub programs: Vec<Program>,
+    pub needs: Vec<Needs>,
+    pub tables: Tables,
+}
+
+impl Sieve {
+    /// The layouts that may match the line, in order. It stops once none before `likely` is left.
+    pub fn candidates(&mut self, all: &Layouts, line: &[u8], likely: usize) -> &[usize] {
+        if self.places.len().max(self.starts.len()) >= MOST_STATES {
+            *self = Sieve::default();
+        }
+        let key = (count(line), line.last().copied());
+        let mut state = match self.starts.get(&key) {
+            Some(&state) => state,
+            None => {
+                let allowed = (0..all.needs.len()).filter(|&layout| all.needs[layout].allow(key));
+                let state = self.state(all, allowed.map(|layout| (layout, 0, 0)).collect());
+                self.starts.insert(key, state);
+                state
+            }
+        } as usize;
+        for &byte in line {
+            if self.first_layouts[state] >= likely {
+                break;
+            }
+            if self.next[state][usize::from(byte)] == UNKNOWN {
+                if self.places.len() >= MOST_STATES {
+                    break;
+                }
+                let moved = self.places[state].iter().filter_map(|&place| pass(all, place, byte));
+                self.next[state][usize::from(byte)] = self.state(all, moved.collect());
+            }
+            state = self.next[state][usize::from(byte)] as usize;
+        }
+        &self.layouts[state]
+    }
+
+    fn state(&mut self, all: &Layouts, places: Vec<Place>) -> u32 {
+        let places = reachable(all, places);
+        *self.states.entry(places).or_insert_with_key(|places| {
+            let mut layouts: Vec<usize> = places.iter().map(|place| place.0).collect();
+            layouts.dedup();
+            self.first_layouts.push(layouts.first().copied().unwrap_or(usize::MAX));
+            self.layouts.push(layouts);
+            self.places.push(places.clone());
+            self.next.push([UNKNOWN; 256]);
+            (self.places.len() - 1) as u32
+        })
+    }
+}
+
+/// Where a place is after one more byte. A run is taken to have any length.
+fn pass(all: &Layouts, (layout, step, passed): Place, byte: u8) -> Option<Place> {
+    let steps = &all.programs[layout].steps;
+    let (set, step, passed) = match steps[step] {
+        Step::Byte(set) => (set, step + 1, 0),
+        Step::Bytes(ref sets) if passed + 1 == sets.len() => (sets[passed], step + 1, 0),
+        Step::Bytes(ref sets) => (sets[passed], step, passed + 1),
+        Step::Run { set, .. } | Step::Lazy(set) => (set, step, 1),
+        Step::OnlyAscii if byte.is_ascii() => return None,
+        Step::OnlyAscii | Step::GiveUp | Step::Match => return Some((layout, steps.len() - 1, 0)),
+        _ => return None,
+    };
+    all.tables[set].has(byte).then_some((layout, step, passed))
+}
+
+/// The places, and those that they lead to without passing a byte, sorted.
+fn reachable(all: &Layouts, mut open: Vec<Place>) -> Vec<Place> {
+    let (mut seen, mut places) = (foldhash::HashSet::default(), Vec::new());
+    while let Some(place @ (layout, step, passed)) = open.pop() {
+        if !seen.insert(place) {
+            continue;
+        }
+        match all.programs[layout].steps[step] {
+            Step::Fork(one, other) => open.extend([(layout, one, 0), (layout, other, 0)]),
+            Step::Jump(to) => open.push((layout, to, 0)),
+            Step::Save(_) | Step::Start => open.push((layout, step + 1, 0)),
+            Step::Run { least: 1.., .. } if passed == 0 => places.push(place),
+            Step::Run { .. } | Step::Lazy(_) | Step::OnlyAscii => {
+                places.push(place);
+                open.push((layout, step + 1, 0));
+            }
+            _ => places.push(place),
+        }
+    }
+    places.sort_unstable();
+    places
+}
