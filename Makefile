@@ -5,7 +5,7 @@ INSTALLED := $(VENV)/installed
 SPARK := $(VENV)/installed-spark
 PRISM := $(HOME)/.cache/beamlogs/prism-2.78.0/prism
 
-.PHONY: demo test engines test-runners test-clusters bench lint check-install sample
+.PHONY: demo test check-scanner fuzz engines test-runners test-clusters bench lint check-install sample
 
 demo: $(INSTALLED)
 	$(BIN)/beamlogs report --input sample/access.log sample/app.log --output out \
@@ -14,6 +14,16 @@ demo: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/pytest -q
+
+check-scanner:
+	cd native && cargo fmt --check
+	cd native && cargo clippy --locked --all-targets --features python -- -D warnings
+	cd native && cargo test --locked --quiet
+
+# It needs a nightly Rust, and `cargo install cargo-fuzz`.
+fuzz: $(INSTALLED)
+	$(BIN)/python -m tests.fuzz_seeds native/fuzz/corpus/scan
+	cd native && cargo +nightly fuzz run --sanitizer none scan -- -max_total_time=$(or $(SECONDS),180)
 
 engines: $(SPARK) $(PRISM)
 	$(BIN)/python -m pipelines.launch.job_servers
@@ -43,7 +53,7 @@ check-install: $(INSTALLED)
 sample: $(INSTALLED)
 	$(BIN)/beamlogs generate --lines 4000 --seed 1 --output sample/access.log
 
-$(INSTALLED): setup.py
+$(INSTALLED): setup.py native/Cargo.lock $(wildcard native/src/*.rs)
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --editable '.[dev,aws]'
 	touch $@

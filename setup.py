@@ -11,7 +11,9 @@ setup(
     description="Server-log analytics as Apache Beam pipelines",
     python_requires=">=3.11",
     packages=find_packages(include=["beamlogs*", "transforms*", "pipelines*"]),
-    package_data={"": ["py.typed", "built_in/*.yaml", "assets/*"]},
+    package_data={"": ["py.typed", "*.pyi", "built_in/*.yaml", "assets/*"]},
+    # One build of the scanner serves every Python from 3.11 on.
+    options={"bdist_wheel": {"py_limited_api": "cp311"}},
     install_requires=[
         "aiohttp>=3.10",
         f"apache-beam[gcp]{BEAM}",

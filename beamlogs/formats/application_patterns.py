@@ -191,5 +191,5 @@ def _templates(format: str, opening: str, parts: list[tuple[_Conversion, str]]) 
             else (field.name, field.type, after)
             for field, after in parts
         ]
-        if (layout := from_fields(format, "events", opening, fields)).slots:
-            yield layout
+        if all(re.search('[ \t"]', after) for _, _, after in fields[:-1]):
+            yield from_fields(format, "events", opening, fields)

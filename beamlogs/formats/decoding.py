@@ -14,10 +14,10 @@ _ESCAPED = {b"b": b"\b", b"n": b"\n", b"r": b"\r", b"t": b"\t", b"v": b"\v"}
 
 def unescape(values: pl.Series) -> pl.Series:
     """Undo the backslash escapes of Apache and nginx."""
-    return mend(values, values.str.contains("\\", literal=True), _unescape_one)
+    return mend(values, values.str.contains("\\", literal=True), unescape_one)
 
 
-def _unescape_one(text: str) -> str:
+def unescape_one(text: str) -> str:
     def byte(found: re.Match[bytes]) -> bytes:
         if found[1] is None:
             return _ESCAPED.get(found[2], found[2])

@@ -1,8 +1,8 @@
-"""A layout is one way to write a line. It has a regex, and from a template, slots too."""
+"""A layout is one way to write a line. It is a regex, which may be made from a template."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, count
 
@@ -72,12 +72,6 @@ class Layout:
     # Anchored at the start of the line, with a named group per field.
     pattern: str
     types: Mapping[str, FieldType]
-    # The template, if the delimiter scan can follow it: the opening literal, then the fields.
-    opening: str = ""
-    slots: tuple[Slot, ...] = ()
-    # If a split at this character finds the fields: the literal text around each in its cell.
-    separator: str = ""
-    cells: Mapping[str, tuple[str, str]] = field(default_factory=dict)
 
     @cached_property
     def test(self) -> str:
@@ -146,7 +140,7 @@ def from_fields(
     open_ended: bool = False,
 ) -> Layout:
     """A layout from what `placeholders` gives. If it is open-ended, more fields may follow."""
-    # To the delimiter scan, a message at the end is trailing text. It starts with the last space.
+    # A message at the end is trailing text, which starts with the last space.
     has_message = len(fields) > 1 and fields[-1][::2] == ("message", "")
     if has_message := has_message and fields[-2][2].endswith(" "):
         *fields, (name, type, after), _ = fields
@@ -164,9 +158,8 @@ def from_fields(
         ending, types["trailing"] = r"(?P<trailing>[ \t].*)?\r*$", FIELD_TYPES["raw"]
     else:
         ending = r"[ \t\r]*$"
-    scannable = all(slot.lead is not None for slot in slots[:-1])
     pattern = f"^{escape(opening)}{body}{ending}"
-    return Layout(format, table, pattern, types, opening, tuple(slots) if scannable else ())
+    return Layout(format, table, pattern, types)
 
 
 def _field_pattern(slot: Slot) -> str:

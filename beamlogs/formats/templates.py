@@ -26,8 +26,8 @@ class Part:
 def from_parts(
     format: str, table: str, opening: str, parts: Sequence[Part], required: int | None = None
 ) -> list[Layout]:
-    """A strict layout that is quick to follow, if the parts allow one, and a lenient one."""
-    strict = _separated(format, table, opening, parts) or _scannable(
+    """A strict layout, if the parts allow one, and a lenient one."""
+    strict = _separated(format, table, opening, parts) or _delimited(
         format, table, opening, parts, open_ended=required is not None
     )
     befores = [opening, *(part.after for part in parts)]
@@ -45,7 +45,7 @@ def from_parts(
 
 
 def _separated(format: str, table: str, opening: str, parts: Sequence[Part]) -> Layout | None:
-    """For fields that one character keeps apart, so that a split finds them."""
+    """For fields that one character keeps apart, and that may hold anything else."""
     literals = [opening, *(part.after for part in parts)]
     counts = [0, *[1] * (len(parts) - 1), 0]
     separator = next((c for c in "\t|;" if [text.count(c) for text in literals] == counts), None)
@@ -53,16 +53,12 @@ def _separated(format: str, table: str, opening: str, parts: Sequence[Part]) -> 
         return None
     any_value = f"[^{separator}]*"
     body = "".join(f"(?P<{p.name}>{p.type.shape or any_value}){escape(p.after)}" for p in parts)
-    cells = {
-        part.name: (before.rpartition(separator)[2], part.after.partition(separator)[0])
-        for part, before in zip(parts, literals, strict=False)
-    }
     types = {part.name: part.type for part in parts}
     pattern = f"^{escape(opening)}{body}$"
-    return Layout(format, table, pattern, types, separator=separator, cells=cells)
+    return Layout(format, table, pattern, types)
 
 
-def _scannable(
+def _delimited(
     format: str, table: str, opening: str, parts: Sequence[Part], open_ended: bool
 ) -> Layout | None:
     """Fields with no delimiter between them, as in `%v:%p`, share a slot."""

@@ -11,7 +11,7 @@ from . import time_patterns, times
 from .decoding import unquote_cells
 from .field_types import FIELD_TYPES, FieldType
 from .headers import Header
-from .layouts import Layout, Slot, free_name, type_of
+from .layouts import Layout, free_name, type_of
 
 # By format: the `FIELD:TYPE` of each name that a header may hold, and the zone of its stamps.
 Vocabularies = Mapping[str, tuple[Mapping[str, str], str | None]]
@@ -103,13 +103,11 @@ def _layouts(format: str, fields: dict[str, FieldType], gap: str) -> list[Layout
     cell = r"[^\t]*" if gap == "\t" else r'"(?:[^"]|"")*"|[^ \t]+'
     groups = [f"(?P<{name}>{type.shape or cell})" for name, type in fields.items()]
     types = {name: type if type.shape else _unquoting(type) for name, type in fields.items()}
-    afters = zip(fields, [*gap * (len(fields) - 1), ""], strict=True)
-    slots = tuple(Slot(name, types[name], False, after) for name, after in afters)
     if gap == " ":
-        return [Layout(format, "hits", "^ *" + " +".join(groups) + r"\s*$", types, "", slots)]
+        return [Layout(format, "hits", "^ *" + " +".join(groups) + r"\s*$", types)]
     start, more = "^" + r"\t".join(groups), {**types, "trailing": FIELD_TYPES["raw"]}
     return [
-        Layout(format, "hits", f"{start}$", types, "", slots),
+        Layout(format, "hits", f"{start}$", types),
         Layout(format, "hits", rf"{start}(?P<trailing>\t.*)$", more),
     ]
 

@@ -8,6 +8,7 @@ from ..formats import times
 from ..formats.field_types import FIELD_TYPES
 from ..formats.layouts import Layout
 from ..model.options import ParseOptions
+from .cuts import Cut
 from .lines import Numbers
 
 _NULL = pl.Series([None], dtype=pl.String)
@@ -42,10 +43,18 @@ class Fields:
         if name == "time" and name not in self and name not in self._values:
             self._values[name] = times.read_clock(self.nulls().fill_null("00:00:00"), self.options)
         if name not in self._values:
-            convert = self.layout.types.get(name, FIELD_TYPES["text"]).convert
-            logged = self.logged(name)
-            self._values[name] = convert(logged, self.options) if name in self else logged
+            type = self.layout.types.get(name, FIELD_TYPES["text"])
+            if cut := self.cut(name):
+                self._values[name] = cut.read(type, self.options)
+            else:
+                logged = self.logged(name)
+                self._values[name] = type.convert(logged, self.options) if name in self else logged
         return self._values[name]
+
+    def cut(self, name: str) -> Cut | None:
+        """The field's spans, if the scanner found it."""
+        cutter = self._cutters.get(name)
+        return cutter if isinstance(cutter, Cut) else None
 
     def nulls(self) -> pl.Series:
         return _NULL.new_from_index(0, len(self.rows))
@@ -62,12 +71,17 @@ class Fields:
         return changed
 
     def keep(self, mask: pl.Series) -> "Fields":
-        if mask.all():
+        return self if mask.all() else self.take(mask.arg_true().to_numpy())
+
+    def take(self, indexes: Numbers) -> "Fields":
+        """Some of the lines, in order."""
+        if len(indexes) == len(self.rows):
             return self
-        cutters = {name: self._filtered(name, mask) for name in self._cutters}
-        kept = Fields(self.layout, self.rows[mask.to_numpy()], cutters, self.options)
-        kept._values = {name: values.filter(mask) for name, values in self._values.items()}
+        cutters = {name: self._taken(name, indexes) for name in self._cutters}
+        kept = Fields(self.layout, self.rows.take(indexes), cutters, self.options)
+        kept._values = {name: values.gather(indexes) for name, values in self._values.items()}
         return kept
 
-    def _filtered(self, name: str, mask: pl.Series) -> Callable[[], pl.Series]:
-        return lambda: self.logged(name).filter(mask)
+    def _taken(self, name: str, indexes: Numbers) -> Callable[[], pl.Series]:
+        cut = self.cut(name)
+        return cut[indexes] if cut else lambda: self.logged(name).gather(indexes)

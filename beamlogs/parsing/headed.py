@@ -1,6 +1,5 @@
 """Find the lines that each `#Fields` header rules."""
 
-import codecs
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, lru_cache
@@ -14,7 +13,6 @@ from ..model.options import ParseOptions
 from .lines import Lines, Numbers
 
 _FEWEST_CLOUDFRONT_FIELDS = 12
-_TAB = ord("\t")
 
 
 class Headers:
@@ -25,11 +23,10 @@ class Headers:
         self._given = NO_HEADER.after((options.log_format or "").strip().encode())
         self._layouts = HeaderLayouts(vocabularies).of
 
-    def ruled(self, lines: Lines) -> Iterator[tuple[list[Layout], Numbers]]:
+    def ruled(self, lines: Lines, rows: Numbers) -> Iterator[tuple[list[Layout], Numbers]]:
         if not self._vocabularies:
             return
-        first_bytes = lines.bytes.take(lines.starts)
-        directives = np.flatnonzero(np.isin(first_bytes, (ord("#"), 0, codecs.BOM_UTF8[0])))
+        directives = np.flatnonzero((lines.first_bytes == ord("#")) | lines.is_padded)
         if not (
             len(directives) or self._given.fields or any(s.header.fields for s in lines.segments)
         ):
@@ -49,17 +46,14 @@ class Headers:
             if row < end and (ruling := header if header.fields else self._given).fields:
                 spans[_essence(ruling)].append(np.arange(row, end))
         for header, parts in spans.items():
-            rows = np.concatenate(parts)
-            # A tab in the first line says which separator to try first.
-            step = 1 if "\t" in lines.text(rows[:1])[0] else -1
-            yield self._layouts(header)[::step], rows
+            below = np.concatenate(parts)
+            yield self._layouts(header), below[np.isin(below, rows, kind="table")]
 
     def implied(self, lines: Lines, rows: Numbers) -> Iterator[tuple[list[Layout], Numbers]]:
         """CloudFront lines with no header. Their columns are the first of today's."""
-        if "cloudfront" not in self._vocabularies or not len(rows):
+        if "cloudfront" not in self._vocabularies or b"\t" not in lines.data:
             return
-        tabs = lines.delimiters[lines.delimiter_bytes == _TAB]
-        counts = 1 + np.subtract(*np.searchsorted(tabs, (lines.ends[rows], lines.starts[rows])))
+        counts = 1 + lines.text(rows).str.count_matches("\t", literal=True).to_numpy()
         names = list(self._vocabularies["cloudfront"][0])
         counts = np.minimum(counts, len(names))
         for count in np.unique(counts[counts >= _FEWEST_CLOUDFRONT_FIELDS]):

@@ -1,128 +1,124 @@
-"""Lines that are JSON objects.
+"""Lines that are JSON objects: which layout each is in, and which members are its fields."""
 
-They are cut with regexes, since a JSON reader fails a whole block for one bad line, and nginx
-writes lines that are not quite JSON.
-"""
-
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
 import polars as pl
 
-from ..formats.decoding import unescape_json
-from ..formats.layouts import QUOTED, JsonLayout
+from ..formats.layouts import JsonLayout
 from ..model.options import ParseOptions
+from . import unmatched
+from .cuts import Cut
 from .fields import Fields
-from .lines import Numbers
+from .json_members import Members, ReadMembers, ScannedMembers
+from .lines import Lines, Numbers
 
-# A regex cannot count brackets. An object that nests deeper than this is rejected.
-_DEEPEST = 24
-_STRING = f'"{QUOTED}"'
-_NESTED = (
-    rf'[\[{{](?:[^"\[\]{{}}]|{_STRING}|' * (_DEEPEST - 1)
-    + rf'[\[{{](?:[^"\[\]{{}}]|{_STRING}'
-    + r")*[\]}]" * _DEEPEST
-)
-_MEMBER = rf'{_STRING}[ \t]*:[ \t]*(?:{_STRING}|{_NESTED}|[^ \t,"\[\]{{}}]*)'
-_OBJECT = rf"^[ \t]*\{{(?:[ \t]*{_MEMBER}[ \t]*,?)*\}},?\s*$"
+_STRING = r'"(?:[^"\\]|\\.)*"'
 _BARE_VALUE = rf'^({_STRING}[ \t]*:)[ \t]*(-?|0[0-9]+|[^"\[{{ \t0-9tfn-].*)$'
 
 
-class _Members:
-    """The keys and values of many objects, as one long table."""
+class JsonMatcher:
+    def __init__(self, layouts: Sequence[JsonLayout], options: ParseOptions, scans: bool) -> None:
+        self._layouts, self._options, self._scans = layouts, options, scans
+        keys = (key for each in layouts for keys in each.keys.values() for key in keys)
+        self._wanted = {key.partition(" ~")[0].lower() for key in keys}
+        self._opened = {
+            key[:at] for key in self._wanted for at, letter in enumerate(key) if letter == "."
+        }
 
-    def __init__(self, objects: pl.Series, keys: Collection[str]) -> None:
-        self._count = len(objects)
-        opened = {key[:at] for key in keys for at, letter in enumerate(key) if letter == "."}
-        tables = [_split(pl.DataFrame({"text": objects, "above": ""}).with_row_index("row"))]
-        is_opened = pl.col("key").is_in(opened) & _value(pl.col("rest")).str.starts_with("{")
-        while (inner := tables[-1].filter(is_opened)).height:
-            tables[-1] = tables[-1].filter(~is_opened)
-            tables.append(_split(inner.select("row", text="rest", above=pl.col("name") + ".")))
-        self._table = pl.concat(tables, rechunk=True).with_row_index()
-        wanted = self._table.select("index", "row", "key").filter(pl.col("key").is_in(keys))
-        self._by_key = wanted.partition_by("key", as_dict=True)
+    def match(self, lines: Lines, rows: Numbers) -> Iterator[Fields]:
+        """The fields of the lines that are objects, by the first layout whose needs they meet."""
+        if not self._layouts:
+            return
+        if self._scans:
+            plain = rows[(lines.is_plain & (lines.first_bytes == ord("{"))).take(rows)]
+            if len(plain):
+                objects = Cut(lines.data, lines.spans.take(plain))
+                members = ScannedMembers(objects, plain, self._wanted, self._opened)
+                yield from self._fields(members)
+                left = np.ones(lines.count, bool)
+                left[members.rows] = False
+                rows = rows[left.take(rows)]
+        text = lines.text(rows)
+        opens = text.str.contains(r"^[ \t]*\{").to_numpy()
+        if opens.any():
+            opens = opens & ~unmatched.is_unreadable(lines, rows, text)
+            yield from self._fields(
+                ReadMembers(text.filter(opens), rows[opens], self._wanted, self._opened)
+            )
 
-    def find(self, keys: Sequence[str]) -> Numbers:
-        """For each object, the index of the first of the keys that has a value, or -1."""
-        found = np.full(self._count, -1)
-        for key, _, test in (key.partition(" ~") for key in reversed(keys)):
-            if (members := self._by_key.get((key.lower(),))) is not None:
-                rest = self._table["rest"].gather(members["index"])
-                members = members.filter(~rest.str.ends_with("null"))
-                if test:
-                    members = members.filter(self.values(members["index"]).str.contains(test))
-                found[members["row"].to_numpy()] = members["index"].to_numpy()
+    def _fields(self, members: Members) -> Iterator[Fields]:
+        find, free = _Finder(members), np.ones(len(members.rows), bool)
+        for each in self._layouts:
+            needs = [[k for name in n.split("|") for k in each.keys[name]] for n in each.needs]
+            if not free.any() or not all(map(find.has_any, needs)):
+                continue
+            fits = np.logical_and.reduce([free, *(find(keys) >= 0 for keys in needs)])
+            if not fits.any():
+                continue
+            free &= ~fits
+            found = {n: find(keys)[fits] for n, keys in each.keys.items() if find.has_any(keys)}
+            cutters: dict[str, Callable[[], pl.Series]] = {
+                name: members.values(at) for name, at in found.items() if at.max() >= 0
+            }
+            cutters["other_members"] = partial(
+                _others, members, np.flatnonzero(fits), list(found.values())
+            )
+            yield Fields(each.layout, members.rows[fits], cutters, self._options)
+
+
+class _Finder:
+    """For each object, the member with the first of some keys that it has, or -1."""
+
+    def __init__(self, members: Members) -> None:
+        self._members = members
+        self._spellings = defaultdict(list)
+        for name in members.named:
+            self._spellings[name.lower()].append(name)
+        self._passing: dict[tuple[str, str], Numbers] = {}
+
+    def has_any(self, keys: Sequence[str]) -> bool:
+        return any(key.partition(" ~")[0].lower() in self._spellings for key in keys)
+
+    def __call__(self, keys: Sequence[str]) -> Numbers:
+        tests = [key.partition(" ~")[::2] for key in keys]
+        # Any key as it is spelled comes before one in another case.
+        names = [(key, test) for key, test in tests if key in self._members.named] + [
+            (name, test)
+            for key, test in tests
+            for name in sorted(self._spellings.get(key.lower(), ()))
+            if name != key
+        ]
+        found = np.full(len(self._members.rows), -1)
+        for name, test in reversed(names):
+            indexes = self._passing_members(name, test)
+            found[self._members.objects.take(indexes)] = indexes
         return found
 
-    def values(self, indexes: Numbers | pl.Series) -> pl.Series:
-        at = pl.lit(pl.Series(indexes))
-        rest = pl.lit(self._table["rest"]).gather(pl.when(at >= 0).then(at))
-        raw = pl.select(_value(rest)).to_series()
-        # Caddy writes each header as a list.
-        if (listed := raw.str.starts_with('["')).any():
-            raw = raw.str.strip_chars("[]").str.replace_all('", ?"', ", ").zip_with(listed, raw)
-        quoted = raw.str.starts_with('"').fill_null(False)
-        if not quoted.any():
-            return raw
-        text = raw.str.strip_prefix('"').str.strip_suffix('"')
-        return unescape_json(text).zip_with(quoted, raw)
-
-    def others(self, objects: Numbers, used: Sequence[Numbers]) -> pl.Series:
-        """The members that no field took, as the inside of a JSON object."""
-        unused = np.ones(self._table.height + 1, bool)
-        unused[np.concatenate(used)] = False
-        # Such as "a":000 and "a":"\x22", which nginx writes and JSON does not allow.
-        member = ('"' + pl.col("name") + '"' + pl.col("rest")).str.replace(_BARE_VALUE, '$1"$2"')
-        member = member.str.replace_many(["\\\\", "\\x"], ["\\\\", "\\u00"])
-        left = self._table.filter(unused[:-1]).select("row", text=member)
-        joined = left.group_by("row").agg("text").with_columns(pl.col("text").list.join(","))
-        text = pl.col("text")
-        is_json = (
-            pl.concat_str(pl.lit("{"), text, pl.lit("}")).str.json_path_match("$").is_not_null()
-        )
-        as_text = pl.struct(malformed=text).struct.json_encode().str.strip_chars("{}")
-        joined = joined.with_columns(text=pl.when(is_json).then(text).otherwise(as_text))
-        nulls = pl.Series(dtype=pl.String).clear(self._count)
-        return nulls.scatter(joined["row"], joined["text"]).gather(objects)
+    def _passing_members(self, name: str, test: str) -> Numbers:
+        indexes = self._members.named[name]
+        if test and len(indexes) and (name, test) not in self._passing:
+            values = self._members.values(indexes.astype(np.int64))()
+            self._passing[name, test] = indexes[values.str.contains(test).to_numpy()]
+        return self._passing.get((name, test), indexes)
 
 
-def _split(objects: pl.DataFrame) -> pl.DataFrame:
-    members = objects.with_columns(pl.col("text").str.extract_all(_MEMBER))
-    parts = pl.col("text").str.splitn('"', 3).struct
-    return (
-        members.explode("text")
-        .drop_nulls("text")
-        .select("row", name=pl.col("above") + parts[1], rest=parts[2])
-        .with_columns(key=pl.col("name").str.to_lowercase())
-    )
-
-
-def _value(rest: pl.Expr) -> pl.Expr:
-    return rest.str.strip_chars_start(": \t")
-
-
-def match(
-    text: pl.Series, rows: Numbers, layouts: Sequence[JsonLayout], options: ParseOptions
-) -> Iterator[Fields]:
-    """The fields of the lines that are objects, by the first layout whose needs they meet."""
-    if not layouts or not text.str.contains(r"^[ \t]*\{").any():
-        return
-    whole = text.str.contains(_OBJECT)
-    if not whole.any():
-        return
-    keys = {k.partition(" ~")[0].lower() for e in layouts for ks in e.keys.values() for k in ks}
-    members, rows = _Members(text.filter(whole), keys), rows[whole.to_numpy()]
-    free = np.ones(len(rows), bool)
-    for each in layouts:
-        fits = free.copy()
-        for need in each.needs:
-            if fits.any():
-                fits &= members.find([k for name in need.split("|") for k in each.keys[name]]) >= 0
-        if fits.any():
-            free &= ~fits
-            found = {name: members.find(keys)[fits] for name, keys in each.keys.items()}
-            cutters = {n: partial(members.values, at) for n, at in found.items() if at.max() >= 0}
-            others = partial(members.others, np.flatnonzero(fits), list(found.values()))
-            yield Fields(each.layout, rows[fits], {**cutters, "other_members": others}, options)
+def _others(members: Members, objects: Numbers, used: Sequence[Numbers]) -> pl.Series:
+    """The members of some objects that no field took, as the inside of a JSON object."""
+    asked = np.zeros(len(members.rows), bool)
+    asked[objects] = True
+    unused = np.append(asked.take(members.objects), False)
+    unused[np.concatenate(used)] = False
+    indexes = np.flatnonzero(unused)
+    # Such as "a":000, which nginx writes and JSON does not allow.
+    member = ('"' + pl.col("name") + '"' + pl.col("rest")).str.replace(_BARE_VALUE, '$1"$2"')
+    left = members.texts(indexes).select(row=members.objects.take(indexes), text=member)
+    joined = left.group_by("row").agg("text").with_columns(pl.col("text").list.join(","))
+    text = pl.col("text")
+    is_json = pl.concat_str(pl.lit("{"), text, pl.lit("}")).str.json_path_match("$").is_not_null()
+    as_text = pl.struct(malformed=text).struct.json_encode().str.strip_chars("{}")
+    joined = joined.with_columns(text=pl.when(is_json).then(text).otherwise(as_text))
+    nulls = pl.Series(dtype=pl.String).clear(len(members.rows))
+    return nulls.scatter(joined["row"], joined["text"]).gather(objects)

@@ -2,7 +2,7 @@
 
 import codecs
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -10,79 +10,72 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from ..formats.layouts import LAST_DELIMITER
+from .native import HAS_SCANNER, scanner
 from .segments import MAX_LINE, Segment, has_ascii_lines
 
 Numbers = np.ndarray[Any, np.dtype[Any]]
 
-_NEWLINE, _RETURN = ord("\n"), ord("\r")
-# An Arrow string view is 16 bytes: a length, then a text of up to 12 bytes or else its first four
-# and its place. With margins around the block, all but the length and place can be copied at once.
-_VIEW, _INLINE = np.dtype("V16"), 12
-_BEFORE, _AFTER = b"." * 4, b"." * _INLINE
-_VIEW_MASKS = np.array(
-    [(b"\0" * 4 + b"\xff" * kept).ljust(16, b"\0") for kept in (*range(_INLINE + 1), 4)], _VIEW
-)
-# The blocks that repay keeping a list of every place.
-_FILTERED_SIZES = range(1 << 20, 10 << 20)
+_RETURN = ord("\r")
+# Arrow's string views count their places in 31 bits.
+_SCANNABLE_BYTES = 1 << 31
 
 
 class Lines:
     def __init__(self, segments: Sequence[Segment], encoding: str) -> None:
         self.segments = segments
         chunks = [s.data if s.data.endswith(b"\n") else s.data + b"\n" for s in segments]
-        self._stored = b"".join([_BEFORE, *chunks, _AFTER])
         self._segment_starts = np.cumsum([0, *map(len, chunks)])[:-1]
-        self._data = _as_utf8(self._stored, encoding)
-        self.bytes = _within_margins(self._data)
-        self._windows = np.ndarray(len(self.bytes) + 1, _VIEW, self._data, strides=(1,))
-        self._series = pl.Series(self.bytes)
-        is_delimiter = self._series <= LAST_DELIMITER
-        self.delimiters = _where(is_delimiter)
-        self.delimiter_bytes = self._series.filter(is_delimiter).to_numpy()
-        last_delimiters = np.flatnonzero(self.delimiter_bytes == _NEWLINE)
-        newlines = self.delimiters.take(last_delimiters)
-        self.count = len(newlines)
-        # For each line: its first delimiter, its first byte, and the byte after its last.
-        self.first_delimiters = _starts_after(last_delimiters)
-        self.starts = _starts_after(newlines)
-        self.ends = newlines - (self.bytes.take(newlines - 1) == _RETURN)
+        self.data = b"".join(chunks)
+        feeds, is_ascii = _line_feeds(self.data)
+        self._stored_starts = _starts_after(feeds)
+        if not is_ascii:
+            # Encodings such as UTF-16 were turned into UTF-8 when the file was opened.
+            text = self.data.decode(encoding if has_ascii_lines(encoding) else "utf-8", "replace")
+            self.data = text.encode()
+            feeds = _line_feeds(self.data)[0]
+        self.count = len(feeds)
+        self._bytes = np.frombuffer(self.data, np.uint8)
+        # For each line: its first byte, and the byte after its last.
+        self.starts, self.ends = self._stored_starts if is_ascii else _starts_after(feeds), feeds
         # Copying a Windows file as text once more doubles its returns.
-        self.ends -= self.bytes.take(self.ends - 1) == _RETURN
-
-    def places_of(self, byte: int) -> Numbers:
-        return _where(self._series == byte)
-
-    def slices(self, starts: Numbers, ends: Numbers) -> pl.Series:
-        """Strings that view the buffer."""
-        if not len(starts):
-            return pl.Series(dtype=pl.String)
-        lengths = np.maximum(ends - starts, 0)
-        views = self._windows[starts].view("<u4")
-        views &= _VIEW_MASKS.take(lengths, mode="clip").view("<u4")
-        views[0::4] = lengths
-        np.copyto(views[3::4], starts, "unsafe", lengths > _INLINE)
-        buffers = [None, pa.py_buffer(views), pa.py_buffer(self.bytes)]
-        return pl.Series(pa.Array.from_buffers(pa.string_view(), len(starts), buffers))
-
-    def text(self, rows: Numbers) -> pl.Series:
-        """Whole lines, less what copying leaves before them: byte order marks and NUL holes."""
-        starts = self.starts.take(rows)
-        text = self.slices(starts, self.ends.take(rows))
-        if np.isin(self.bytes.take(starts), (0, codecs.BOM_UTF8[0])).any():
-            return text.str.strip_chars_start("\0\ufeff")
-        return text
-
-    def is_ordinary(self) -> Numbers:
-        """Whether each line may take the delimiter scan."""
-        short = self.ends - self.starts <= MAX_LINE
-        return short & (self.bytes.take(self.starts) != codecs.BOM_UTF8[0]) & ~self.cut
+        for _ in range(2):
+            if not (returns := self._bytes.take(self.ends - 1) == _RETURN).any():
+                break
+            self.ends = self.ends - returns
 
     @cached_property
-    def _stored_starts(self) -> Numbers:
-        if self._data is self._stored:
-            return self.starts
-        return _starts_after(np.flatnonzero(_within_margins(self._stored) == _NEWLINE))
+    def first_bytes(self) -> Numbers:
+        return self._bytes.take(self.starts)
+
+    @cached_property
+    def spans(self) -> Numbers:
+        """The lines, as the scanner takes them."""
+        return (self.starts | self.ends << 32).view(np.uint64)
+
+    @cached_property
+    def is_padded(self) -> Numbers:
+        """Whether copying may have left a byte order mark or a hole of NULs before each line."""
+        return (self.first_bytes == 0) | (self.first_bytes == codecs.BOM_UTF8[0])
+
+    @cached_property
+    def is_plain(self) -> Numbers:
+        """Whether each line may go to the scanner."""
+        short = (self.ends - self.starts <= MAX_LINE) & (len(self.data) < _SCANNABLE_BYTES)
+        return short & ~self.is_padded & ~self.cut
+
+    @cached_property
+    def _pieces(self) -> pl.Series:
+        """Each line, and then its line end. They view the buffer."""
+        offsets = np.append(np.column_stack([self.starts, self.ends]), len(self.data))
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(self.data)]
+        return pl.Series(pa.Array.from_buffers(pa.large_string(), 2 * self.count, buffers))
+
+    def text(self, rows: Numbers) -> pl.Series:
+        """Whole lines, less what copying leaves before them."""
+        if not len(rows):
+            return pl.Series(dtype=pl.String)
+        text = self._pieces.gather(2 * rows)
+        return text.str.strip_chars_start("\0\ufeff") if self.is_padded.take(rows).any() else text
 
     @cached_property
     def segment_numbers(self) -> Numbers:
@@ -108,28 +101,13 @@ class Lines:
         return names.gather(self.segment_numbers.take(rows))
 
 
-def _where(mask: pl.Series) -> Numbers:
-    """As `np.flatnonzero`, in half the time: Polars filters many values in one instruction."""
-    if len(mask) not in _FILTERED_SIZES:
-        return np.flatnonzero(mask.to_numpy())
-    return _all_places().head(len(mask)).filter(mask).to_numpy()
-
-
-@cache
-def _all_places() -> pl.Series:
-    return pl.Series(np.arange(_FILTERED_SIZES.stop, dtype=np.int32))
-
-
-def _within_margins(data: bytes) -> Numbers:
-    return np.frombuffer(data, np.uint8)[len(_BEFORE) : -len(_AFTER)]
+def _line_feeds(data: bytes) -> tuple[Numbers, bool]:
+    """Their places, and whether the data is all ASCII."""
+    if not HAS_SCANNER:
+        return np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")), data.isascii()
+    feeds, is_ascii = scanner.line_feeds(data)
+    return np.frombuffer(feeds, np.int64), is_ascii
 
 
 def _starts_after(ends: Numbers) -> Numbers:
     return np.concatenate([[0], ends + 1])[:-1]
-
-
-def _as_utf8(data: bytes, encoding: str) -> bytes:
-    if data.isascii():
-        return data
-    # Encodings such as UTF-16 were turned into UTF-8 when the file was opened.
-    return data.decode(encoding if has_ascii_lines(encoding) else "utf-8", "replace").encode()

@@ -1,4 +1,4 @@
-"""The regex matcher: each line goes to the first layout whose regex matches it."""
+"""The reference parser's matcher: each line goes to the first layout whose regex matches it."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
@@ -11,37 +11,27 @@ from .fields import Fields
 from .lines import Numbers
 
 
-def any_of(layouts: Sequence[Layout]) -> str:
+def _any_of(layouts: Sequence[Layout]) -> str:
     """One regex for the lines that any of the layouts matches."""
     return "|".join(f"(?:{layout.test})" for layout in layouts)
 
 
-def _groups(text: pl.Series, layout: Layout) -> pl.Series:
-    if not layout.separator:
-        return text.str.extract_groups(layout.pattern)
-    cells = text.str.splitn(layout.separator, len(layout.cells)).struct.unnest()
-    values = {}
-    for cell, (name, (before, after)) in zip(cells, layout.cells.items(), strict=True):
-        values[name] = (
-            cell.str.strip_prefix(before).str.strip_suffix(after) if before or after else cell
-        )
-    return pl.DataFrame(values).to_struct()
-
-
 class RegexMatcher:
     def __init__(self, layouts: Sequence[Layout], options: ParseOptions) -> None:
-        self._layouts, self._options = list(layouts), options
+        self.layouts, self._options = list(layouts), options
         # The layout that last took most of a block. It changes the work, never the result.
         self._favourite = 0 if len(layouts) == 1 else None
 
     def match(self, text: pl.Series, rows: Numbers) -> Iterator[Fields]:
         """The fields of the lines, layout by layout. Lines that match none are left out."""
-        layouts, favourite, count = self._layouts, self._favourite, len(rows)
+        layouts, favourite, count = self.layouts, self._favourite, len(rows)
         if not count or not layouts:
             return
         if favourite is not None:
             free = (
-                ~text.str.contains(any_of(layouts[:favourite])) if favourite else text.is_not_null()
+                ~text.str.contains(_any_of(layouts[:favourite]))
+                if favourite
+                else text.is_not_null()
             )
             fields, taken = self._extract(
                 text.filter(free), rows[free.to_numpy()], layouts[favourite]
@@ -52,7 +42,7 @@ class RegexMatcher:
                 text, rows = text.filter(left), rows[left.to_numpy()]
         if not len(rows):
             return
-        known = text.str.contains(any_of(layouts))
+        known = text.str.contains(_any_of(layouts))
         for fields in self._halve(text.filter(known), rows[known.to_numpy()], layouts):
             if len(fields.rows) > count // 2:
                 self._favourite = layouts.index(fields.layout)
@@ -66,7 +56,7 @@ class RegexMatcher:
             yield from filter(None, self._extract(text, rows, layouts[0])[:1])
             return
         earlier, later = layouts[: len(layouts) // 2], layouts[len(layouts) // 2 :]
-        taken = text.str.contains(any_of(earlier))
+        taken = text.str.contains(_any_of(earlier))
         mask = taken.to_numpy()
         yield from self._halve(text.filter(taken), rows[mask], earlier)
         yield from self._halve(text.filter(~taken), rows[~mask], later)
@@ -82,7 +72,7 @@ class RegexMatcher:
             text, groups = text.filter(matches), cache(partial(found.filter, matches))
         else:
             matches = text.str.contains(layout.test)
-            groups = cache(partial(_groups, text.filter(matches), layout))
+            groups = cache(partial(text.filter(matches).str.extract_groups, layout.pattern))
         if not matches.any():
             return None, matches
 

@@ -75,6 +75,7 @@ pub fn integers(data: &[u8], spans: &[Span]) -> Option<(Vec<i64>, Validity)> {
 }
 
 pub(crate) fn number(digits: &[u8]) -> Option<i64> {
-    let add = |sum: i64, byte: &u8| byte.is_ascii_digit().then(|| sum * 10 + i64::from(byte - b'0'));
+    let add =
+        |sum: i64, byte: &u8| byte.is_ascii_digit().then(|| sum * 10 + i64::from(byte - b'0'));
     if digits.len() > 18 { None } else { digits.iter().try_fold(0, add) }
 }

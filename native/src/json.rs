@@ -73,7 +73,13 @@ impl Members {
 }
 
 impl<'a> Reader<'a> {
-    fn object(&mut self, parser: &mut Jiter, line: &'a [u8], start: usize, outer: Option<u32>) -> Option<()> {
+    fn object(
+        &mut self,
+        parser: &mut Jiter,
+        line: &'a [u8],
+        start: usize,
+        outer: Option<u32>,
+    ) -> Option<()> {
         let mut from = parser.current_index();
         let mut key = parser.next_object_bytes().ok()?.map(<[u8]>::len);
         while let Some(length) = key {
@@ -97,7 +103,8 @@ impl<'a> Reader<'a> {
                 }
                 all.objects.push(all.lines.len() as u32);
                 all.codes.push(code);
-                all.rests.push(span::span(start + first + length + 1, start + parser.current_index()));
+                all.rests
+                    .push(span::span(start + first + length + 1, start + parser.current_index()));
             }
             from = parser.current_index();
             key = parser.next_key_bytes().ok()?.map(<[u8]>::len);
@@ -134,7 +141,9 @@ pub fn plain_values(data: &[u8], rests: &[Span]) -> Option<Vec<Span>> {
         let before = rest.iter().position(|byte| !b": \t\r".contains(byte))?;
         let (start, end) = (span::start(place) + before, span::start(place) + rest.len());
         match &rest[before..] {
-            [b'"', text @ .., b'"'] if !text.contains(&b'\\') => Some(span::span(start + 1, end - 1)),
+            [b'"', text @ .., b'"'] if !text.contains(&b'\\') => {
+                Some(span::span(start + 1, end - 1))
+            }
             [b'"' | b'[' | b'{', ..] => None,
             _ => Some(span::span(start, end)),
         }

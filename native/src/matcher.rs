@@ -18,10 +18,20 @@ pub enum Outcome {
 
 /// What to do when a step fails.
 enum Retry {
-    At { step: usize, at: usize },
+    At {
+        step: usize,
+        at: usize,
+    },
     /// End the run before this step earlier than `at`, but not before `least`.
-    Shorter { step: usize, least: usize, at: usize },
-    Restore { slot: usize, was: u32 },
+    Shorter {
+        step: usize,
+        least: usize,
+        at: usize,
+    },
+    Restore {
+        slot: usize,
+        was: u32,
+    },
 }
 
 #[derive(Default)]

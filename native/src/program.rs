@@ -14,7 +14,12 @@ pub enum Step {
     /// One byte of each set.
     Bytes(Vec<SetId>),
     /// As many bytes of a set as there are. It gives some back only if what follows could use them.
-    Run { set: SetId, least: u32, most: u32, gives_back: bool },
+    Run {
+        set: SetId,
+        least: u32,
+        most: u32,
+        gives_back: bool,
+    },
     /// As few bytes of a set as will do.
     Lazy(SetId),
     /// Go on at the first step, and if that fails, at the second.
@@ -102,7 +107,8 @@ fn as_class(regex: &Hir) -> Option<(Set, Beyond)> {
         HirKind::Class(Class::Bytes(class)) => class.to_unicode_class()?,
         _ => return None,
     };
-    let ascii = class.iter().flat_map(|range| range.start() as usize..=(range.end() as usize).min(127));
+    let ascii =
+        class.iter().flat_map(|range| range.start() as usize..=(range.end() as usize).min(127));
     let set = Set::of(ascii);
     Some(match class.ranges().last() {
         Some(last) if last.start() <= '\u{80}' && last.end() == char::MAX => {

@@ -21,7 +21,11 @@ mod module {
         PyBytes::new(py, bytemuck::cast_slice(values))
     }
 
-    fn detached<T: Send>(py: Python, spans: Spans, work: impl FnOnce(&[u64]) -> T + Send) -> PyResult<T> {
+    fn detached<T: Send>(
+        py: Python,
+        spans: Spans,
+        work: impl FnOnce(&[u64]) -> T + Send,
+    ) -> PyResult<T> {
         let spans = spans.to_vec(py)?;
         Ok(py.detach(move || work(&spans)))
     }
@@ -36,12 +40,22 @@ mod module {
             Scanner(py.detach(|| scanner::Scanner::new(&patterns)))
         }
 
-        fn scan<'py>(&self, py: Python<'py>, data: &[u8], lines: Spans) -> PyResult<(Vec<Matched<'py>>, Bytes<'py>)> {
+        fn scan<'py>(
+            &self,
+            py: Python<'py>,
+            data: &[u8],
+            lines: Spans,
+        ) -> PyResult<(Vec<Matched<'py>>, Bytes<'py>)> {
             let scanned = detached(py, lines, |lines| self.0.scan(data, lines))?;
-            let used = scanned.matched.iter().enumerate().filter(|(_, each)| !each.lines.is_empty());
+            let used =
+                scanned.matched.iter().enumerate().filter(|(_, each)| !each.lines.is_empty());
             let matched = used.map(|(layout, each)| {
                 let fields = each.fields.iter().map(|spans| bytes(py, spans));
-                (layout, bytes(py, &each.lines), self.0.fields(layout).iter().cloned().zip(fields).collect())
+                (
+                    layout,
+                    bytes(py, &each.lines),
+                    self.0.fields(layout).iter().cloned().zip(fields).collect(),
+                )
             });
             Ok((matched.collect(), bytes(py, &scanned.unsure)))
         }
@@ -58,10 +72,21 @@ mod module {
     }
 
     #[pyfunction]
-    fn members(py: Python, data: &[u8], lines: Spans, wanted: Vec<String>, opened: Vec<String>) -> PyResult<Members> {
-        let keys = json::Keys { wanted: wanted.into_iter().collect(), opened: opened.into_iter().collect() };
+    fn members(
+        py: Python,
+        data: &[u8],
+        lines: Spans,
+        wanted: Vec<String>,
+        opened: Vec<String>,
+    ) -> PyResult<Members> {
+        let keys = json::Keys {
+            wanted: wanted.into_iter().collect(),
+            opened: opened.into_iter().collect(),
+        };
         let all = detached(py, lines, |lines| json::members(data, lines, &keys))?;
-        let named = |name: &json::Name| Some((name.text.clone(), bytes(py, name.members.as_ref()?).unbind()));
+        let named = |name: &json::Name| {
+            Some((name.text.clone(), bytes(py, name.members.as_ref()?).unbind()))
+        };
         Ok(Members {
             lines: bytes(py, &all.lines).unbind(),
             named: all.names.iter().filter_map(named).collect(),
@@ -73,7 +98,11 @@ mod module {
     }
 
     #[pyfunction]
-    fn plain_values<'py>(py: Python<'py>, data: &[u8], rests: Spans) -> PyResult<Option<Bytes<'py>>> {
+    fn plain_values<'py>(
+        py: Python<'py>,
+        data: &[u8],
+        rests: Spans,
+    ) -> PyResult<Option<Bytes<'py>>> {
         let values = detached(py, rests, |rests| json::plain_values(data, rests))?;
         Ok(values.map(|spans| bytes(py, &spans)))
     }
@@ -91,19 +120,34 @@ mod module {
     }
 
     #[pyfunction]
-    fn dictionary<'py>(py: Python<'py>, data: &[u8], spans: Spans) -> PyResult<(Bytes<'py>, Bytes<'py>)> {
+    fn dictionary<'py>(
+        py: Python<'py>,
+        data: &[u8],
+        spans: Spans,
+    ) -> PyResult<(Bytes<'py>, Bytes<'py>)> {
         let (distinct, codes) = detached(py, spans, |spans| columns::dictionary(data, spans))?;
         Ok((bytes(py, &distinct), bytes(py, &codes)))
     }
 
     #[pyfunction]
-    fn integers<'py>(py: Python<'py>, data: &[u8], spans: Spans) -> PyResult<Option<Nullable<'py>>> {
+    fn integers<'py>(
+        py: Python<'py>,
+        data: &[u8],
+        spans: Spans,
+    ) -> PyResult<Option<Nullable<'py>>> {
         let read = detached(py, spans, |spans| columns::integers(data, spans))?;
         Ok(read.map(|(values, validity)| (bytes(py, &values), validity)))
     }
 
     #[pyfunction]
-    fn microseconds<'py>(py: Python<'py>, data: &[u8], spans: Spans, clf: bool, iso: bool, utc: bool) -> PyResult<Option<Bytes<'py>>> {
+    fn microseconds<'py>(
+        py: Python<'py>,
+        data: &[u8],
+        spans: Spans,
+        clf: bool,
+        iso: bool,
+        utc: bool,
+    ) -> PyResult<Option<Bytes<'py>>> {
         let spellings = times::Spellings { clf, iso, utc };
         let read = detached(py, spans, |spans| times::read(data, spans, spellings))?;
         Ok(read.map(|values| bytes(py, &values)))

@@ -64,7 +64,11 @@ impl Scanner {
             // The first layout has none before it to rule out.
             let first = if likely == 0 { attempt(0) } else { None };
             let found = first.or_else(|| {
-                let left = sieve.candidates(&self.layouts, line, if likely == 0 { usize::MAX } else { likely });
+                let left = sieve.candidates(
+                    &self.layouts,
+                    line,
+                    if likely == 0 { usize::MAX } else { likely },
+                );
                 left.iter().find_map(|&layout| attempt(layout))
             });
             match found {

@@ -56,7 +56,9 @@ fn fewest(regex: &Hir, byte: u8) -> u8 {
         HirKind::Capture(group) => fewest(&group.sub, byte).into(),
         HirKind::Repetition(repeat) if repeat.min > 0 => fewest(&repeat.sub, byte).into(),
         HirKind::Concat(parts) => parts.iter().map(|part| usize::from(fewest(part, byte))).sum(),
-        HirKind::Alternation(all) => all.iter().map(|one| fewest(one, byte)).min().unwrap_or(0).into(),
+        HirKind::Alternation(all) => {
+            all.iter().map(|one| fewest(one, byte)).min().unwrap_or(0).into()
+        }
         _ => 0,
     };
     count.try_into().unwrap_or(u8::MAX)
@@ -77,7 +79,8 @@ fn count(line: &[u8]) -> Counts {
     COUNTED.map(|byte| {
         let mut sums = last.map(|each| u8::from(each == byte));
         for chunk in chunks {
-            sums = std::array::from_fn(|lane| sums[lane].wrapping_add((chunk[lane] == byte).into()));
+            sums =
+                std::array::from_fn(|lane| sums[lane].wrapping_add((chunk[lane] == byte).into()));
         }
         sums.iter().map(|&sum| u32::from(sum)).sum::<u32>().min(u8::MAX.into()) as u8
     })

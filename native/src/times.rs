@@ -36,7 +36,9 @@ pub fn read(data: &[u8], spans: &[Span], spellings: Spellings) -> Option<Vec<i64
             ([], _) if spellings.utc => 0,
             (b"Z", false) => 0,
             (&[b' ', sign, a, b, c, d], true)
-            | (&[sign, a, b, c, d] | &[sign, a, b, b':', c, d], false) => offset(sign, [a, b], [c, d])?,
+            | (&[sign, a, b, c, d] | &[sign, a, b, b':', c, d], false) => {
+                offset(sign, [a, b], [c, d])?
+            }
             _ => return None,
         };
         times.push((days * 86_400 - ahead) * 1_000_000 + micros);

@@ -1,0 +1,66 @@
+"""A field that the scanner found: spans of a block, which become a column only if asked to."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from ..formats import times
+from ..formats.field_types import FIELD_TYPES, FieldType
+from ..model.options import ParseOptions
+from .lines import Numbers
+from .native import scanner
+
+# The span of a field that its line does not have.
+MISSING = np.iinfo(np.uint64).max
+# The readers of stamps that the scanner can stand in for: whether each takes CLF, and ISO.
+_SPELLINGS = {
+    times.read_clf: (True, False),
+    times.read_iso: (False, True),
+    times.read_clf_or_iso: (True, True),
+    times.read_any: (True, True),
+}
+
+
+@dataclass(frozen=True)
+class Cut:
+    data: bytes
+    spans: Numbers
+
+    @classmethod
+    def of(cls, data: bytes, spans: bytes) -> "Cut":
+        return cls(data, np.frombuffer(spans, np.uint64))
+
+    def __getitem__(self, rows: Numbers) -> "Cut":
+        return Cut(self.data, self.spans[rows])
+
+    def __call__(self) -> pl.Series:
+        """The texts, as views of the block."""
+        return self._series(pa.string_view(), *scanner.views(self.data, self.spans), self.data)
+
+    def distinct(self) -> tuple[pl.Series, pl.Series]:
+        """Each text once, and for each row the index of its text."""
+        spans, codes = scanner.dictionary(self.data, self.spans)
+        return Cut.of(self.data, spans)(), self._series(pa.uint32(), codes)
+
+    def read(self, type: FieldType, options: ParseOptions) -> pl.Series:
+        """What `type.convert` makes of the texts. It sees each only once."""
+        if type.convert is FIELD_TYPES["raw"].convert:
+            return self()
+        if type.convert is FIELD_TYPES["integer"].convert and (
+            integers := scanner.integers(self.data, self.spans)
+        ):
+            return self._series(pa.int64(), *integers)
+        if spellings := _SPELLINGS.get(type.convert):  # type: ignore[call-overload]
+            clf, iso = spellings
+            utc = options.log_timezone == "UTC"
+            if micros := scanner.microseconds(self.data, self.spans, clf, iso, utc):
+                return self._series(pa.timestamp("us", "UTC"), micros)
+        texts, codes = self.distinct()
+        return type.convert(texts, options).gather(codes)
+
+    def _series(self, type: Any, values: bytes, valid: bytes | None = None, *more: bytes) -> Any:
+        buffers = [None if each is None else pa.py_buffer(each) for each in (valid, values, *more)]
+        return pl.Series(pa.Array.from_buffers(type, len(self.spans), buffers))

@@ -1,0 +1,179 @@
+"""The members of lines that are JSON objects, as one long table: by the scanner, or in Python."""
+
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection
+from contextlib import suppress
+
+import numpy as np
+import polars as pl
+
+from ..formats.decoding import unescape_one, unescape_json
+from .cuts import MISSING, Cut
+from .lines import Numbers
+from .native import scanner
+
+_BLANK = " \t\r"
+_ESCAPE = re.compile(r"((?:\\x[0-9A-Fa-f]{2})+)|\\.")
+# nginx writes a variable with no quotes as it is: as 000, as a dash, or as nothing.
+_BARE = re.compile(r'[^ \t\r,"\[\]{}]*')
+_BRACKETS = re.compile(r'"[^"]*"|([\[{])|([\]}])')
+_DECODER = json.JSONDecoder(strict=False, parse_int=len, parse_float=len)
+
+
+class Members(ABC):
+    """`wanted` and `opened` are in lower case. A member of an opened object is `outer.inner`."""
+
+    # The rows of the lines that are objects.
+    rows: Numbers
+    # For each member, the index of its object in `rows`.
+    objects: Numbers
+    # By name as it is spelled: the members that are wanted and not null.
+    named: dict[str, Numbers]
+
+    @abstractmethod
+    def texts(self, indexes: Numbers) -> pl.DataFrame:
+        """The `name` of some members, and the `rest`: their colon and value as logged."""
+
+    @abstractmethod
+    def values(self, indexes: Numbers) -> Callable[[], pl.Series]:
+        """A cutter of their values as text. The index -1 gives null."""
+
+
+class ScannedMembers(Members):
+    """Of strict JSON only."""
+
+    def __init__(
+        self, lines: Cut, rows: Numbers, wanted: Collection[str], opened: Collection[str]
+    ) -> None:
+        found = scanner.members(lines.data, lines.spans, list(wanted), list(opened))
+        self.rows = rows.take(np.frombuffer(found.lines, np.int64))
+        self.objects = np.frombuffer(found.objects, np.uint32)
+        self.named = {}
+        for name, members in found.named:
+            # "a.b" and "a": {"b"} have one name.
+            indexes, earlier = np.frombuffer(members, np.uint32), self.named.get(name)
+            self.named[name] = indexes if earlier is None else np.union1d(earlier, indexes)
+        self._found, self._rests = found, Cut.of(lines.data, found.rests)
+
+    def texts(self, indexes: Numbers) -> pl.DataFrame:
+        codes = np.frombuffer(self._found.codes, np.uint32).take(indexes)
+        names = pl.Series(self._found.names, dtype=pl.String)
+        return pl.DataFrame({"name": names.gather(codes), "rest": self._rests[indexes]()})
+
+    def values(self, indexes: Numbers) -> Callable[[], pl.Series]:
+        rests = self._rests[indexes]
+        rests.spans[indexes < 0] = MISSING
+        if plain := scanner.plain_values(rests.data, rests.spans):
+            return Cut.of(rests.data, plain)
+
+        def decode() -> pl.Series:
+            texts, codes = rests.distinct()
+            return _values(texts).gather(codes)
+
+        return decode
+
+
+class ReadMembers(Members):
+    """Line by line, as a reader of many fails them all for one. It takes nginx's near JSON too."""
+
+    def __init__(
+        self, lines: pl.Series, rows: Numbers, wanted: Collection[str], opened: Collection[str]
+    ) -> None:
+        members: list[tuple[str, str]] = []
+        counts = np.full(len(rows), -1)
+        for index, line in enumerate(lines.to_list()):
+            with suppress(ValueError, IndexError, RecursionError):
+                members += (own := _members_of(line, opened))
+                counts[index] = len(own)
+        self.rows = rows[counts >= 0]
+        self.objects = np.repeat(np.arange(len(self.rows)), counts[counts >= 0])
+        self._table = pl.DataFrame(members, {"name": pl.String, "rest": pl.String}, orient="row")
+        present = self._table.with_row_index().filter(
+            pl.col("name").str.to_lowercase().is_in(list(wanted)),
+            pl.col("rest").str.strip_chars_start(f":{_BLANK}") != "null",
+        )
+        parts = present.partition_by("name")
+        self.named = {part["name"][0]: part["index"].to_numpy() for part in parts}
+
+    def texts(self, indexes: Numbers) -> pl.DataFrame:
+        return self._table[indexes]
+
+    def values(self, indexes: Numbers) -> Callable[[], pl.Series]:
+        return lambda: _values(self._table["rest"].gather(pl.Series(indexes).replace(-1, None)))
+
+
+def _values(rests: pl.Series) -> pl.Series:
+    raw = rests.str.strip_chars_start(f":{_BLANK}")
+    # Caddy writes each header as a list.
+    if raw.str.starts_with('["').any():
+        listed = raw.str.contains(r'^\["(?:[^"\\]|\\.|", ?")*"\]$').fill_null(False)
+        raw = raw.str.strip_chars("[]").str.replace_all('", ?"', ", ").zip_with(listed, raw)
+    quoted = raw.str.starts_with('"').fill_null(False)
+    if not quoted.any():
+        return raw
+    text = raw.str.strip_prefix('"').str.strip_suffix('"')
+    return unescape_json(text).zip_with(quoted, raw)
+
+
+def _members_of(line: str, opened: Collection[str]) -> list[tuple[str, str]]:
+    bare = line
+    if "\\" in line:
+        line = _ESCAPE.sub(_as_json_escape, line) if "\\x" in line else line
+        # With these escapes blanked, every string ends at the next quote.
+        bare = line.replace("\\\\", "__").replace('\\"', "__")
+    members: list[tuple[str, str]] = []
+    end = _read_object(line, bare, line.index("{"), "", opened, members)
+    if line[end:].removeprefix(",").strip():
+        raise ValueError("text after the object")
+    return members
+
+
+def _as_json_escape(escape: re.Match[str]) -> str:
+    """Without `escape=json`, nginx writes each byte of a character as \\xNN."""
+    if not escape[1]:
+        return escape[0]
+    return json.dumps(unescape_one(escape[1]), ensure_ascii=False)[1:-1]
+
+
+def _read_object(
+    line: str, bare: str, at: int, outer: str, opened: Collection[str], members: list
+) -> int:
+    """Add the members of the object that starts at `at`, and give the place after it."""
+    at += 1
+    while True:
+        while bare[at] in _BLANK:
+            at += 1
+        if bare[at] == "}":
+            return at + 1
+        rest = bare.index('"', at + 1) + 1
+        colon = bare.index(":", rest)
+        if bare[at] != '"' or (colon > rest and bare[rest:colon].strip(_BLANK)):
+            raise ValueError("no key")
+        name, at = outer + line[at + 1 : rest - 1], colon + 1
+        while bare[at] in _BLANK:
+            at += 1
+        if bare[at] == "{" and name.lower() in opened:
+            at = _read_object(line, bare, at, f"{name}.", opened, members)
+        else:
+            at = bare.index('"', at + 1) + 1 if bare[at] == '"' else _end_of_value(bare, at)
+            members.append((name, line[rest:at]))
+        while bare[at] in _BLANK:
+            at += 1
+        at += bare[at] == ","
+
+
+def _end_of_value(bare: str, at: int) -> int:
+    if bare[at] not in "[{":
+        return _BARE.match(bare, at).end()  # type: ignore[union-attr]
+    try:
+        return _DECODER.raw_decode(bare, at)[1]
+    except ValueError:
+        # Near JSON ends where its brackets do.
+        depth = 0
+        for mark in _BRACKETS.finditer(bare, at):
+            depth += bool(mark[1]) - bool(mark[2])
+            if not depth:
+                return mark.end()
+        raise

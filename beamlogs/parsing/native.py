@@ -1,0 +1,26 @@
+"""The scanner's extension module, which an install without Rust lacks."""
+
+import logging
+import os
+from collections.abc import Callable
+
+try:
+    from . import _scanner as scanner
+except ImportError:
+    scanner = None  # type: ignore[assignment]
+
+__all__ = ["HAS_SCANNER", "mention_missing_scanner", "scanner"]
+
+HAS_SCANNER = scanner is not None and os.environ.get("BEAMLOGS_SCANNER") != "0"
+_MISSING = (
+    "beamlogs was installed without its scanner: the results are the same, but reading is "
+    "several times slower. To build it, install Rust 1.88 or later (https://rustup.rs), and then "
+    "install beamlogs again."
+)
+_unsaid = [_MISSING] if scanner is None else []
+
+
+def mention_missing_scanner(say: Callable[[str], object] | None = None) -> None:
+    """Once in a process. Unless `say` is given, it is logged as a warning."""
+    if _unsaid:
+        (say or logging.getLogger("beamlogs").warning)(_unsaid.pop())

@@ -1,0 +1,30 @@
+//! An input is some regexes, one to a line, then an empty line, and then the lines to scan.
+
+#![no_main]
+
+#[path = "../tests/oracle/mod.rs"]
+mod oracle;
+
+use scanner::{columns, json, span, times};
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let input = String::from_utf8_lossy(input);
+    let (patterns, block) = input.split_once("\n\n").unwrap_or(("", &input));
+    oracle::check(&patterns.lines().map(String::from).collect::<Vec<_>>(), block);
+
+    let (data, lines) = (block.as_bytes(), oracle::lines_of(block));
+    assert_eq!(span::line_feeds(data).0.len() + 1, lines.len());
+    columns::views(data, &lines);
+    columns::dictionary(data, &lines);
+    for line in lines.chunks(1) {
+        columns::integers(data, line);
+        times::read(data, line, times::Spellings { clf: true, iso: true, utc: true });
+    }
+    let names = || ["time", "request"].map(String::from).into_iter().collect();
+    let members = json::members(data, &lines, &json::Keys { wanted: names(), opened: names() });
+    // Arrow is handed these unchecked, so a span must never cut a character.
+    let values = json::plain_values(data, &members.rests).unwrap_or_default();
+    for &place in members.rests.iter().chain(&values) {
+        assert!(span::text(data, place).is_some_and(|text| str::from_utf8(text).is_ok()));
+    }
+});

@@ -1,0 +1,111 @@
+mod oracle;
+
+use oracle::{check, lines_of};
+use scanner::span::{self, MISSING};
+use scanner::{columns, json, times};
+
+/// A seeded xorshift generator.
+struct Random(u64);
+
+impl Random {
+    fn below(&mut self, limit: usize) -> usize {
+        self.0 ^= self.0 << 13;
+        self.0 ^= self.0 >> 7;
+        self.0 ^= self.0 << 17;
+        (self.0 >> 32) as usize % limit
+    }
+
+    fn pick<'a>(&mut self, choices: &[&'a str]) -> &'a str {
+        choices[self.below(choices.len())]
+    }
+
+    fn regex(&mut self, depth: usize, fields: &mut usize) -> String {
+        let atoms =
+            ["a", "b", " ", "\"", "=", "é", ".", "[^ ]", "[ab]", r"\s", r#"(?:[^"\\]|\\.)"#];
+        let mut regex = String::new();
+        for _ in 0..=self.below(3) {
+            regex += &match self.below(if depth == 0 { 1 } else { 4 }) {
+                0 | 1 => self.pick(&atoms).to_owned(),
+                2 => format!("(?:{}|{})", self.regex(depth - 1, fields), self.regex(0, fields)),
+                _ => {
+                    let inner = self.regex(depth - 1, fields);
+                    *fields += 1;
+                    format!("(?P<f{fields}>{inner})")
+                }
+            };
+            regex += self.pick(&["", "", "", "?", "*", "+", "*?", "+?", "??", "{2}", "{1,3}"]);
+        }
+        regex
+    }
+}
+
+#[test]
+fn it_cuts_where_the_regex_crate_does() {
+    let (mut random, mut unsure) = (Random(1), 0);
+    let letters = ["a", "a", "b", " ", "\"", "\\", "=", "é", "\u{a0}", "aaaaaaaaaaaaaaaaab", "\n"];
+    for _ in 0..1000 {
+        let mut pattern =
+            |_| format!("^{}{}", random.regex(2, &mut 0), random.pick(&["", "$", "$"]));
+        let patterns: Vec<String> = (0..3).map(&mut pattern).collect();
+        let mut line = |_| (0..random.below(7)).map(|_| random.pick(&letters)).collect::<String>();
+        unsure += check(&patterns, &(0..50).map(&mut line).collect::<Vec<_>>().join("\n"));
+    }
+    assert!(unsure < 25_000, "it gave up on {unsure} lines");
+}
+
+#[test]
+fn it_gives_up_on_what_it_cannot_do() {
+    let long = "a".repeat(10_000);
+    assert_eq!(check(&[r"^(?:a+)+b".into()], &format!("{long}cb")), 1);
+    assert_eq!(check(&[r"^a\b".into()], "a b\nc"), 1);
+    assert_eq!(check(&[r"^\w+$".into()], "abc\nébc\na-c"), 1);
+    assert_eq!(check(&["b".into()], "ab"), 1);
+}
+
+#[test]
+fn stamps_are_read_only_if_they_are_real() {
+    let read = |stamp: &str, utc| {
+        let spellings = times::Spellings { clf: true, iso: true, utc };
+        times::read(stamp.as_bytes(), &lines_of(stamp), spellings).map(|times| times[0])
+    };
+    assert_eq!(read("29/Feb/2024:01:00:00 +0100", false), Some(1_709_164_800_000_000));
+    assert_eq!(read("2024-02-28T18:30:00,1234567-05:30", false), Some(1_709_164_800_123_456));
+    assert_eq!(read("1970-01-01 00:00:01", true), Some(1_000_000));
+    assert_eq!(read("1970-01-01 00:00:01", false), None);
+    for stamp in ["29/Feb/2023:01:00:00", "2024-00-01T00:00:00", "2024-01-01T24:00:00", "2024"] {
+        assert_eq!(read(stamp, true), None, "{stamp}");
+    }
+}
+
+#[test]
+fn columns_tell_missing_from_empty() {
+    let block = "12\n-\n12\n\nlonger than twelve";
+    let (data, mut spans) = (block.as_bytes(), lines_of(block));
+    assert_eq!(columns::integers(data, &spans), None);
+    assert_eq!(columns::integers(data, &spans[..3]), Some((vec![12, 0, 12], Some(vec![!2]))));
+    spans.push(MISSING);
+    assert_eq!(columns::dictionary(data, &spans).1, [0, 1, 0, 2, 3, 4]);
+    let (views, validity) = columns::views(data, &spans);
+    assert_eq!(&views[0].to_le_bytes(), b"\x02\0\0\x0012\0\0\0\0\0\0\0\0\0\0");
+    assert_eq!(&views[4].to_le_bytes(), b"\x12\0\0\0long\0\0\0\0\x09\0\0\0");
+    assert_eq!(validity, Some(vec![!32]));
+}
+
+#[test]
+fn a_broken_object_leaves_no_members() {
+    let block = "{\"A\":1,\"A\":2,\n{\"A\" : \"x\", \"b\":{\"c\":null},\"d\":{\"e\":[]}}";
+    let keys = json::Keys {
+        wanted: ["a", "b.c"].map(String::from).into_iter().collect(),
+        opened: ["b".into()].into_iter().collect(),
+    };
+    let all = json::members(block.as_bytes(), &lines_of(block), &keys);
+    let text = |&place| str::from_utf8(span::text(block.as_bytes(), place).unwrap()).unwrap();
+    let names: Vec<_> = all.codes.iter().map(|&code| &all.names[code as usize].text).collect();
+    assert_eq!(all.lines, [1]);
+    assert_eq!(names, ["A", "b.c", "d"]);
+    assert_eq!(
+        all.rests.iter().map(text).collect::<Vec<_>>(),
+        [" : \"x\"", ":null", ":{\"e\":[]}"]
+    );
+    assert_eq!(all.names[0].members, Some(vec![0]));
+}
