@@ -16,7 +16,7 @@ from .native import scanner
 # The span of a field that its line does not have.
 MISSING = np.iinfo(np.uint64).max
 # The readers of stamps that the scanner can stand in for: whether each takes CLF, and ISO.
-_SPELLINGS = {
+_SPELLINGS: dict[Any, tuple[bool, bool]] = {
     times.read_clf: (True, False),
     times.read_iso: (False, True),
     times.read_clf_or_iso: (True, True),
@@ -53,7 +53,7 @@ class Cut:
             integers := scanner.integers(self.data, self.spans)
         ):
             return self._series(pa.int64(), *integers)
-        if spellings := _SPELLINGS.get(type.convert):  # type: ignore[call-overload]
+        if spellings := _SPELLINGS.get(type.convert):
             clf, iso = spellings
             utc = options.log_timezone == "UTC"
             if micros := scanner.microseconds(self.data, self.spans, clf, iso, utc):

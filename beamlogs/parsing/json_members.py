@@ -9,7 +9,7 @@ from contextlib import suppress
 import numpy as np
 import polars as pl
 
-from ..formats.decoding import unescape_one, unescape_json
+from ..formats.decoding import unescape_json, unescape_one
 from .cuts import MISSING, Cut
 from .lines import Numbers
 from .native import scanner

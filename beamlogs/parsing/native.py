@@ -17,7 +17,7 @@ _MISSING = (
     "several times slower. To build it, install Rust 1.88 or later (https://rustup.rs), and then "
     "install beamlogs again."
 )
-_unsaid = [_MISSING] if scanner is None else []
+_unsaid: list[str] = [_MISSING] if scanner is None else []
 
 
 def mention_missing_scanner(say: Callable[[str], object] | None = None) -> None:

@@ -8,6 +8,10 @@ import platform
 import sys
 from argparse import Namespace
 
+from beamlogs.parsing.native import mention_missing_scanner
+
+from .terminal import say
+
 # Beam imports every connector whose client is installed, which is half of its import time.
 # These come with its extras, so it is made to do without them.
 _CONNECTORS = ("google.cloud", "google.auth", "google.api_core", "apitools", "boto3", "azure")
@@ -16,6 +20,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 def start_up(settings: Namespace) -> None:
     """Import Beam. A program that has already done so is left as it is."""
+    mention_missing_scanner(say)
     if "apache_beam" in sys.modules:
         return
     _reuse_buffers()

@@ -70,6 +70,8 @@ def test_a_clone_is_staged_through_its_setup_file(jobs, run):
     with tarfile.open(next(path for path in paths if path.endswith(".tar.gz"))) as staged:
         names = {name.partition("/")[2] for name in staged.getnames()}
     assert {"transforms/read.py", "beamlogs/formats/built_in/10-web-servers.yaml"} <= names
+    # A worker that has Rust builds the scanner from these.
+    assert {"pyproject.toml", "native/Cargo.lock", "native/src/lib.rs"} <= names
 
 
 def test_the_flex_templates_launcher_takes_its_parameters(jobs, monkeypatch, tmp_path):

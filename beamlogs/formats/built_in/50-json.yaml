@@ -122,5 +122,5 @@
       status: 200
       duration_ms: 102
       user_agent: 8" tablet
-      extra: '{"upstream_status":"","note":"\u0022"}'
+      extra: '{"upstream_status":"","note":"\""}'
     - {line: '{"time":"2024-03-05T10:00:00Z","request":"/a","args":"b=1","status":404}', path: /a, query: b=1}

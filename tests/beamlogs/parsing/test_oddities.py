@@ -13,7 +13,7 @@ from tests.beamlogs.parsing.test_log_format import APACHE
 from tests.support import as_bytes, hit, parse
 
 FORMATS = built_in_formats()
-# One of each route: a template, a header, a regex and JSON.
+# One of each kind: a template, a header, a regex and JSON.
 KINDS = {"combined": 0, "cloudfront": 1, "iis": 0, "alb": 0, "caddy": 0, "spring_boot": 0}
 SAVED = {
     "crlf": lambda data: data.replace(b"\n", b"\r\n"),

@@ -41,14 +41,14 @@ def parsers(log_format):
 
 def check(lines, log_format=None):
     block = [Segment("fuzz", 0, b"\n".join(lines) + b"\n")]
-    quick, general = parsers(log_format)
+    quick, reference = parsers(log_format)
     tables = [quick.table(name, quick.formats) for name in ("hits", "events")]
-    one, other = quick.parse(block, tables), general.parse(block, tables)
+    one, other = quick.parse(block, tables), reference.parse(block, tables)
     totals = one.totals
     assert totals.lines == block[0].data.count(b"\n")
     assert totals.lines == totals.records + totals.continued + totals.skipped + totals.rejected
     assert totals.records == sum(batch.height for batch in one.records.values())
-    # The two routes agree.
+    # The scanner and the reference parser agree.
     assert (totals, one.rejects.rows()) == (other.totals, other.rejects.rows())
     for name, batch in one.records.items():
         assert batch.to_dicts() == other.records[name].to_dicts()
