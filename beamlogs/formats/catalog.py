@@ -79,7 +79,8 @@ def _load(entry: dict[str, Any]) -> Format:
     elif "needs" in entry:
         # The same log as JSON, with the names of its #Fields line for keys.
         keys = {spec.partition(":")[0]: [logged] for logged, spec in entry["w3c"].items()}
-        fields = known_types(entry["w3c"]) | {"time": type_of("time", "iso_time")}
+        keys["time"] += ["timestamp(ms)", "timestamp"]
+        fields = known_types(entry["w3c"]) | {"time": type_of("time", "iso_or_epoch")}
         json = JsonLayout(
             _as_entry_says(Layout(name, table, "", fields), entry), keys, entry["needs"]
         )

@@ -10,6 +10,8 @@ from ..model.batches import mend
 
 _ESCAPE = re.compile(rb'\\(?:x([0-9A-Fa-f]{2})|(["\\bnrtv]))')
 _ESCAPED = {b"b": b"\b", b"n": b"\n", b"r": b"\r", b"t": b"\t", b"v": b"\v"}
+_HASHED = re.compile(r"#([0-9A-F]{2})|\\")
+_URL_LAYER = {f"%{ord(character):02X}": character for character in "%<>\"{}|\\^~[]`'"}
 
 
 def unescape(values: pl.Series) -> pl.Series:
@@ -48,6 +50,23 @@ def percent_decode(values: pl.Series) -> pl.Series:
 def _percent_decode_one(text: str) -> str:
     once = re.sub("%25(?=[0-9A-Fa-f]{2})", "%", text)
     return unquote(once, errors="backslashreplace").replace("\0", "%00")
+
+
+def remove_url_layer(values: pl.Series) -> pl.Series:
+    """A URL as the client sent it. CloudFront encodes these characters of it once more."""
+    if not values.str.contains("%", literal=True).any():
+        return values
+    return values.str.replace_many(_URL_LAYER)
+
+
+def hash_decode(values: pl.Series) -> pl.Series:
+    """HAProxy writes a quote as `#22`."""
+    odd = values.str.contains("#", literal=True)
+    return mend(values, odd, lambda text: unescape_one(_HASHED.sub(_as_escape, text)))
+
+
+def _as_escape(found: re.Match[str]) -> str:
+    return rf"\x{found[1] or '5c'}"
 
 
 def plus_decode(values: pl.Series) -> pl.Series:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -14,6 +15,7 @@ from . import decoding, levels, times
 ZONE_NAME_WARNING = (
     "time zone names in stamps are not read: those stamps are taken in --log_timezone"
 )
+_UNITS = {"s": 1000.0, "ms": 1.0, "us": 1e-3, "µs": 1e-3, "ns": 1e-6}
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,12 @@ def _seconds_or_milliseconds(values: pl.Series, options: ParseOptions) -> pl.Ser
     return _milliseconds(values, 1000).zip_with(has_point, _milliseconds(values, 1))
 
 
+def _with_unit(values: pl.Series, options: ParseOptions) -> pl.Series:
+    number, unit = values.str.extract_groups(r"^([0-9.]+)([a-zµ]+)$").struct.unnest()
+    scale = unit.replace_strict(_UNITS, default=None, return_dtype=pl.Float64)
+    return (number.cast(pl.Float64, strict=False) * scale).round(6)
+
+
 FIELD_TYPES = {
     "raw": FieldType(lambda values, _: values),
     # The message of a carrier such as syslog.
@@ -83,6 +91,8 @@ FIELD_TYPES = {
     "text": _text(decoding.unescape),
     "json_text": _text(decoding.unescape_json),
     "percent_encoded": _text(decoding.percent_decode),
+    "encoded_url": _text(decoding.remove_url_layer),
+    "hash_encoded": _text(decoding.hash_decode),
     "plus_encoded": _text(decoding.plus_decode),
     "marked_query": _text(lambda values: decoding.unescape(values.str.strip_prefix("?"))),
     # A request line, which `Hits` takes apart. In the second, the target is a whole URL.
@@ -95,6 +105,8 @@ FIELD_TYPES = {
     "milliseconds": _duration(1),
     "microseconds": _duration(1e-3),
     "nanoseconds": _duration(1e-6),
+    # With its unit after it, as in 0.125s or 125ms.
+    "duration": FieldType(_with_unit, pl.Float64),
     "seconds_or_milliseconds": FieldType(
         _seconds_or_milliseconds,
         pl.Float64,
@@ -107,6 +119,12 @@ FIELD_TYPES = {
     "integer": FieldType(_integer, pl.Int64, r"[0-9]{1,15}|-"),
     "status": FieldType(_integer, pl.Int64, r"[0-9]{3}|0|-"),
     "address": FieldType(lambda values, _: null_if_missing(values), shape=r"[0-9A-Za-z_.:%\[\]-]+"),
+    # An address before a colon and a port.
+    "ip": FieldType(lambda values, _: values, shape=r"[0-9.]+|[0-9A-Fa-f:.\[\]]+|unix"),
+    # What nginx logs of each upstream server that it tried.
+    "list": FieldType(
+        lambda values, _: null_if_missing(values), shape=r"[^ ,]+(?:(?:, | : )[^ ,]+)*"
+    ),
     # Never `-`, which after a virtual host would make a line with a two-word user name fit.
     "known_address": FieldType(
         lambda values, _: values, shape=r"[0-9A-Za-z:\[][0-9A-Za-z_.:%\]-]*"
@@ -141,6 +159,14 @@ FIELD_TYPES = {
     "syslog_time": FieldType(
         times.read_syslog, TIME, times.SYSLOG, spaces=2, may_lack_date=True, lacks_year=True
     ),
+    "zoned_time": FieldType(
+        partial(times.read_zoned, times.read_iso),
+        TIME,
+        f"{times.DATE} {times.CLOCK} (?:[A-Z]{{3,5}}|[+-][0-9]{{2,4}})",
+        warning=ZONE_NAME_WARNING,
+        warn_if=times.UNREAD_ZONE,
+    ),
+    "iso_or_epoch": FieldType(times.read_iso_or_epoch, TIME),
     "epoch": FieldType(times.read_epoch, TIME, times.EPOCH),
     "any_time": FieldType(times.read_any, TIME, may_lack_date=True),
     "level": FieldType(lambda values, _: values, shape=levels.UPPER),

@@ -40,6 +40,7 @@ HEADER = "_header"
 # Fields that only feed columns.
 INGREDIENTS = frozenset(
     {"date", "request", "target", "trailing", "ident", "stack_trace", "prefix", "other_members"}
+    | {"end_time"}
 )
 # The outer parts of a request line.
 METHOD = r"[A-Za-z][A-Za-z_-]*"

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -23,7 +24,7 @@ _SHAPES = {
     "%p": "[AaPp][Mm]",
     "%.f": r"(?:\.[0-9]{1,9})?",
     "%#z": times.OFFSET,
-    "%Z": "[A-Za-z0-9+:-]+",
+    "%Z": "[A-Za-z0-9_/+:-]+",
 }
 _SHORTHANDS = {"%F": "%Y-%m-%d", "%T": "%H:%M:%S", "%D": "%m/%d/%y", "%R": "%H:%M", "%h": "%b"}
 _SHORTHANDS |= {"%z": "%#z", "%f": "%6f", "%X": "%H:%M:%S"}
@@ -84,6 +85,16 @@ def from_java(pattern: str) -> FieldType:
 
 
 def from_strftime(pattern: str) -> FieldType:
+    if pattern.endswith(" %Z") and "%z" not in pattern:
+        local = from_strftime(pattern.removesuffix(" %Z"))
+        return replace(
+            local,
+            convert=partial(times.read_zoned, local.convert),
+            shape=f"{local.shape} {_SHAPES['%Z']}",
+            spaces=local.spaces + 1,
+            warning=ZONE_NAME_WARNING,
+            warn_if=times.UNREAD_ZONE,
+        )
     layout = _CODE.sub(lambda found: _SHORTHANDS.get(found[0], found[0]), pattern)
     parts = _CODE.split(re.sub(r"(?<=%S|.f)Z$", "%#z", layout))
     codes = {code[-1] for code in parts[1::2]}

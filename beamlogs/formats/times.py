@@ -2,9 +2,12 @@
 
 import datetime as dt
 import re
+from collections.abc import Callable
+from dataclasses import replace
 
 import polars as pl
 
+from ..model.errors import UsageError
 from ..model.options import ParseOptions
 from ..model.tables import TIME
 
@@ -25,6 +28,8 @@ ISO_OR_CLOCK = (
 )
 # With AM, PM or a zone's name after it. Only UTC and GMT are sure to mean one offset.
 AMBIGUOUS_ZONE = "(?:[ECMP][SD]T|[CEW]ES?T|[BIJK]ST|MSK|A[CEW][SD]T|NZ[SD]T|HKT|SGT|BRT)"
+# A name in capitals at the end of a stamp, but for UTC and GMT.
+UNREAD_ZONE = " (?:[A-FH-TV-Z][A-Z]+|G[A-LN-Z][A-Z]*|U[A-SU-Z][A-Z]*)$"
 LABELLED = f"{ISO_OR_CLOCK} (?:[AP]M|UTC|GMT|{AMBIGUOUS_ZONE})"
 # Python's own servers put a space after the year.
 CLF_OR_ISO = CLF.replace("{4}:", "{4}[: ]") + f"|{ISO}"
@@ -89,6 +94,34 @@ def read_labelled(stamps: pl.Series, options: ParseOptions) -> pl.Series:
     zulu = pl.when(label.is_in(["UTC", "GMT"])).then(pl.lit("Z"))
     plain = pl.concat_str("day", hour.cast(pl.String).str.zfill(2), "rest", zulu, ignore_nulls=True)
     return read_iso_or_clock(parts.struct.unnest().select(plain).to_series(), options)
+
+
+def read_zoned(
+    read: Callable[[pl.Series, ParseOptions], pl.Series], stamps: pl.Series, options: ParseOptions
+) -> pl.Series:
+    """Stamps that end in a space and a zone: `UTC`, `+0545`, `Europe/Berlin` or `CST`."""
+    parts = stamps.str.extract_groups("^(?P<stamp>.*) (?P<zone>[^ ]+)$").struct.unnest()
+    times = pl.Series(dtype=TIME).clear(len(stamps))
+    for (zone,), part in parts.with_row_index().drop_nulls().group_by("zone"):
+        offset = re.fullmatch(r"(?:UTC|GMT)?(?:([+-])(\d\d):?(\d\d)?)?", str(zone))
+        try:
+            name = "UTC" if offset else zone if "/" in str(zone) else options.log_timezone
+            read_part = read(part["stamp"], replace(options, log_timezone=str(name)))
+        except UsageError:
+            continue
+        if offset and offset[1]:
+            ahead = dt.timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+            read_part = read_part - (ahead if offset[1] == "+" else -ahead)
+        times = times.scatter(part["index"], read_part)
+    return times
+
+
+def read_iso_or_epoch(stamps: pl.Series, options: ParseOptions) -> pl.Series:
+    times = read_iso(stamps, options)
+    if times.has_nulls():
+        # A date that is logged apart may have been put before the number.
+        times = times.fill_null(read_epoch(stamps.str.extract("[0-9]+$", 0), options))
+    return times
 
 
 def read_clock(stamps: pl.Series, options: ParseOptions) -> pl.Series:

@@ -31,6 +31,9 @@ def clean(logged: pl.Series) -> pl.Series:
     """The address or host name alone. Of a list, the first, which is the visitor's."""
     if not logged.unique().str.contains(_DECORATED).any():
         return logged
+    # With its port nearly every client is distinct, so this usual case is not left to Python.
+    with_port = logged.str.contains(r"^[0-9.]{7,15}:[0-9]+$").fill_null(False)
+    logged = logged.str.splitn(":", 2).struct[0].zip_with(with_port, logged)
     return mend(logged, logged.str.contains(_DECORATED), _first)
 
 

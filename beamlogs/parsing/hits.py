@@ -22,6 +22,12 @@ _HOP = (
 )
 _FORWARDED = rf'^(?:"(?:-|{_HOP}(?:, *{_HOP})*)"|{_HOP}(?:, *{_HOP})+$)'
 _SPILL = r'^([^"]*[^" \t=:])"(?: |$)'
+# The host of a whole URL, or what CONNECT asks for.
+_AUTHORITY = r"^[A-Za-z0-9]+://(?:[^/?]*@)?(?P<url>[^/?]+)|^(?P<tunnel>[^/ ]+:[0-9]+)$"
+# nginx's $request_time, as its manuals and monitoring agents add it to the end of a line.
+_NAMED_DURATION = r'(?:^|[\s"])(?:rt|request_time|req_time|reqtime)[=:] ?"?([0-9]+\.[0-9]+)'
+_NAMED_FIELDS = r'^(?:(?:"[^"]*"|[^\s"=]+=(?:"[^"]*"|[^\s"]*(?:(?:, | : )[^\s"=]+)*))\s*)+$'
+# A load balancer logs a request's time in three steps.
 _STEPS = ("request_ms", "backend_ms", "response_ms")
 
 
@@ -47,11 +53,23 @@ class Hits(Records):
         return part.fill_null(fields.value(name)) if name in fields else part
 
     @cached_property
-    def _origin(self) -> pl.Series | None:
-        """The scheme, host and port that a load balancer puts before the target."""
-        if self._fields.layout.types.get("request") is not FIELD_TYPES["url_request"]:
+    def _logged_target(self) -> pl.Series:
+        return self._request_part("target")
+
+    @cached_property
+    def _scanned_path(self) -> pl.Series | None:
+        """The paths, if the scan found them all, and none is a whole URL."""
+        if "request.path" not in self._fields:
             return None
-        return self._request_part("target").str.extract(r"^[A-Za-z0-9]+://[^/?]*", 0)
+        path = self._fields.logged("request.path")
+        return path if _are_paths(path) and not path.has_nulls() else None
+
+    @cached_property
+    def _origin(self) -> pl.Series | None:
+        """The scheme, host and port before the target, as proxies and load balancers log it."""
+        if self._scanned_path is not None or _are_paths(self._logged_target):
+            return None
+        return self._logged_target.str.extract(r"^[A-Za-z0-9]+://[^/?]*", 0)
 
     @cached_property
     def method(self) -> pl.Series:
@@ -64,17 +82,18 @@ class Hits(Records):
     @cached_property
     def _target(self) -> tuple[pl.Series, pl.Series]:
         """The request's target, and the byte at which its query's `?` stands."""
-        target = self._request_part("target")
+        target = self._logged_target
         if self._origin is not None:
             target = target.str.strip_prefix(self._origin.fill_null(""))
+            if (rootless := self._origin.is_not_null() & ~target.str.starts_with("/")).any():
+                target = ("/" + target).zip_with(rootless, target)
         return target, target.str.find("?", literal=True)
 
     @cached_property
     def path(self) -> pl.Series:
         fields = self._fields
-        # The delimiter scan takes no target with an escape, and has found the query's start.
-        if "request.path" in fields and fields.layout.types["request"] is FIELD_TYPES["request"]:
-            return fields.logged("request.path")
+        if self._scanned_path is not None:
+            return self._decoded(self._scanned_path)
         path, question = self._target
         if question.null_count() < len(question):
             has_query = question.is_not_null()
@@ -91,11 +110,16 @@ class Hits(Records):
 
     @cached_property
     def duration_ms(self) -> pl.Series:
-        if self._origin is None:
-            return self._fields.value("duration_ms")
-        # A load balancer logs three steps.
-        first, second, third = (self._fields.value(step) for step in _STEPS)
-        return (first + second + third).round(6)
+        fields = self._fields
+        if "duration_ms" in fields:
+            return fields.value("duration_ms")
+        if all(step in fields for step in _STEPS):
+            first, second, third = (fields.value(step) for step in _STEPS)
+            return (first + second + third).round(6)
+        if "end_time" in fields:
+            return (fields.value("end_time") - fields.value("time")).dt.total_microseconds() / 1000
+        seconds = fields.logged("trailing").str.extract(_NAMED_DURATION)
+        return FIELD_TYPES["seconds"].convert(seconds, fields.options)
 
     @cached_property
     def user(self) -> pl.Series:
@@ -105,9 +129,11 @@ class Hits(Records):
 
     @cached_property
     def host(self) -> pl.Series:
+        host = self._fields.value("host")
         if self._origin is not None:
-            return clients.clean(self._origin.str.splitn("//", 2).struct[1])
-        return clients.clean(self._fields.value("host"))
+            parts = self._logged_target.str.extract_groups(_AUTHORITY).struct.unnest()
+            host = host.fill_null(parts["url"]).fill_null(parts["tunnel"])
+        return clients.clean(host)
 
     @cached_property
     def _trailing(self) -> pl.Series:
@@ -153,6 +179,14 @@ class Hits(Records):
     def ip(self) -> pl.Series:
         return clients.addresses(self.client)
 
+    def has_unnamed_fields(self) -> pl.Series:
+        """Whether each line ends in fields that neither its format nor the line itself names."""
+        rest = self._trailing.str.replace(_FORWARDED, "").str.strip_chars(' \t"-')
+        named = self._trailing.str.contains(_NAMED_DURATION)
+        return ((rest != "") & ~(named & self._trailing.str.contains(_NAMED_FIELDS))).fill_null(
+            False
+        )
+
     def _remainders(self) -> dict[str, pl.Series]:
         fields = self._fields
         client, host = fields.value("client"), fields.value("host")
@@ -173,8 +207,12 @@ class Hits(Records):
             # A server may log the path after its rewrites too.
             **{
                 f"logged_{name}": only_where(fields.value(name) != used, fields.value(name))
-                for name, used in (("path", self.path), ("target", self._target[0]))
+                for name, used in (("path", self.path), ("target", self._logged_target))
                 if name in fields
             },
             "trailing": null_if_missing(trailing),
         }
+
+
+def _are_paths(targets: pl.Series) -> bool:
+    return bool(targets.str.starts_with("/").all())

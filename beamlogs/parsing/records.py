@@ -49,7 +49,7 @@ class Records:
         own = [name for name in self.own_fields(fields.layout.types) if name not in self._columns]
         values = {name: fields.value(name) for name in own} | self._remainders()
         values |= self._unread_numbers()
-        values |= {"prefix": null_if_missing(fields.logged("prefix"))}
+        values |= {"prefix": null_if_missing(fields.logged("prefix").str.strip_chars())}
         present = pl.DataFrame({k: v for k, v in values.items() if v.null_count() < len(v)})
         parts = [_json_member(name) for name in present.columns]
         if "other_members" in fields:

@@ -10,8 +10,15 @@ import polars as pl
 from ..formats import times
 from . import years
 from .fields import Fields
+from .hits import Hits
 from .lines import Lines
 
+UNNAMED_FIELDS = (
+    "most lines of an access log end in fields that nothing names, which only `extra` keeps: "
+    "name them with --log_format. `beamlogs formats FILE` proposes one"
+)
+# Enough lines of a block to tell what most lines are like, and too few to slow it down.
+_SAMPLED, _FEWEST = 500, 20
 _HALF_DAY = 12 * 3600 * 10**6
 _HALF_YEAR = 365 * _HALF_DAY
 
@@ -25,6 +32,8 @@ def warnings_of(fields: Fields, lines: Lines) -> Iterator[str]:
             "some lines hold several requests, and only the first of each is counted: "
             "put a line end between them"
         )
+    if fields.layout.table == "hits" and _has_unnamed_fields(fields, lines):
+        yield UNNAMED_FIELDS
     options = fields.options
     if "time" not in fields:
         yield f"some lines have no time stamp: they are put at 00:00 on {times.day_of(options)}"
@@ -48,6 +57,22 @@ def warnings_of(fields: Fields, lines: Lines) -> Iterator[str]:
 
 def _holds(fields: Fields, name: str, pattern: str) -> bool:
     return name in fields and bool(fields.logged(name).str.contains(pattern).any())
+
+
+def _has_unnamed_fields(fields: Fields, lines: Lines) -> bool:
+    if "trailing" not in fields or fields.logged("trailing").null_count() == len(fields.rows):
+        return False
+    step = len(fields.rows) // _SAMPLED + 1
+    sample = fields.keep(pl.Series(np.arange(len(fields.rows)) % step == 0))
+    unnamed = sample.rows[Hits(sample, ()).has_unnamed_fields().to_numpy()]
+    if not len(unnamed):
+        return False
+    files = lines.run_numbers
+    sizes = np.bincount(files)
+    most = 2 * step * np.bincount(files.take(unnamed), minlength=len(sizes)) > sizes
+    # The last few lines of a file say nothing of the rest.
+    at_start = lines.offsets(np.searchsorted(files, np.arange(len(sizes)))) == 0
+    return bool((most & (at_start | (sizes >= _FEWEST))).any())
 
 
 def _depends_on(fields: Fields, stamps: pl.Series, first: dict, second: dict) -> bool:

@@ -3,7 +3,7 @@
 # spaces, a cut user agent, and fields added at the end.
 
 - name: combined
-  description: Apache and nginx combined
+  description: Apache and nginx combined, and Varnish
   table: hits
   narrows: [common]
   templates:
@@ -39,7 +39,16 @@
       referrer: null
       user_agent: 8" tablet
       forwarded_for: 198.51.100.7
+      duration_ms: 100
       extra: '{"trailing":"rt=0.1"}'
+    # As Varnish 7.1 wrote them.
+    - line: '192.0.2.1 - - [05/Mar/2024:10:00:00 +0000] "GET http://example.com:8080/gone\"?a=1 HTTP/1.1" 404 5 "-" "My \"own\" \xc3\xa9"'
+      host: example.com
+      path: /gone"
+      query: a=1
+      user_agent: My "own" é
+      extra: '{"origin":"http://example.com:8080"}'
+    - {line: '- - - [05/Mar/2024:10:00:00 +0000] "- http://localhost HTTP/1.0" 400 0 "-" "-"', client: null, path: null}
     - line: '192.0.2.1, 198.51.100.2 - two words [05/Mar/2024:10:00:00 +0000] "GET /a b HTTP/1.1" 400 0 "-" "Cut sho'
       client: 192.0.2.1
       forwarded_for: 192.0.2.1, 198.51.100.2

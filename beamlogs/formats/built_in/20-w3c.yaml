@@ -6,7 +6,7 @@
   table: hits
   zone: UTC
   # Standard logging v2 can also write JSON.
-  needs: [date, time, client|edge_location]
+  needs: [time, client|edge_location]
   # These are in the order of a log that has no header.
   w3c:
     date: date
@@ -16,11 +16,11 @@
     c-ip: client
     cs-method: method
     cs(host): host
-    cs-uri-stem: path
+    cs-uri-stem: target:encoded_url
     sc-status: status
-    cs(referer): referrer:percent_encoded
+    cs(referer): referrer:encoded_url
     cs(user-agent): user_agent:percent_encoded
-    cs-uri-query: query
+    cs-uri-query: query:encoded_url
     cs(cookie): cookie:encoded_list
     x-edge-result-type: result_type
     x-edge-request-id: request_id
@@ -62,6 +62,11 @@
     - line: '{"date":"2024-03-05","time":"10:00:00","c-ip":"192.0.2.1","cs(User-Agent)":"a%20b"}'
       time: 2024-03-05T10:00:00Z
       user_agent: a b
+    - line: '{"timestamp":"1709632800","c-ip":"192.0.2.1","cs-uri-stem":"/%7Ea%2520b?c=%255B","cs(Referer)":"http://example.com/?q=a%2526b"}'
+      time: 2024-03-05T10:00:00Z
+      path: /~a%20b
+      query: c=%5B
+      referrer: http://example.com/?q=a%26b
     - line: "#Fields: timestamp(ms) x-edge-location\n1709632800250\tAMS1"
       time: 2024-03-05T10:00:00.25Z
 

@@ -69,6 +69,95 @@
       duration_ms: 1.5
       router: shop@docker
 
+- name: cloudflare
+  description: Cloudflare Logpush, HTTP requests
+  table: hits
+  needs: [time, status|target]
+  types: {end_time: any_time, bytes_in: number, client_port: number, first_byte_ms: milliseconds}
+  json:
+    time: [EdgeStartTimestamp]
+    # Whole seconds would give no true duration.
+    end_time: ['EdgeEndTimestamp ~^[0-9]{13,}$|\.']
+    client: [ClientIP]
+    client_port: [ClientSrcPort]
+    host: [ClientRequestHost]
+    method: [ClientRequestMethod]
+    target: [ClientRequestURI, ClientRequestPath]
+    protocol: [ClientRequestProtocol]
+    scheme: [ClientRequestScheme]
+    status: [EdgeResponseStatus]
+    bytes: [EdgeResponseBytes, EdgeResponseBodyBytes]
+    bytes_in: [ClientRequestBytes]
+    first_byte_ms: [EdgeTimeToFirstByteMs]
+    referrer: [ClientRequestReferer]
+    user_agent: [ClientRequestUserAgent]
+    cache_status: [CacheCacheStatus]
+    edge_location: [EdgeColoCode]
+    request_id: [RayID]
+  samples:
+    - line: '{"ClientIP":"192.0.2.1","ClientRequestURI":"/a?b=1","EdgeEndTimestamp":1709632800375000000,"EdgeResponseStatus":200,"EdgeStartTimestamp":1709632800250000000}'
+      time: 2024-03-05T10:00:00.25Z
+      path: /a
+      duration_ms: 125
+    - line: '{"EdgeEndTimestamp":"2024-03-05T10:00:01Z","EdgeResponseStatus":200,"EdgeStartTimestamp":"2024-03-05T10:00:00Z"}'
+      time: 2024-03-05T10:00:00Z
+      duration_ms: null
+
+- name: google_cloud
+  description: Google Cloud's request logs, as of its load balancers and Cloud Run
+  table: hits
+  needs: [time, target]
+  types: {duration_ms: duration, bytes_in: number}
+  json:
+    time: [timestamp]
+    client: [httpRequest.remoteIp]
+    method: [httpRequest.requestMethod]
+    target: [httpRequest.requestUrl]
+    protocol: [httpRequest.protocol]
+    status: [httpRequest.status]
+    bytes: [httpRequest.responseSize]
+    bytes_in: [httpRequest.requestSize]
+    duration_ms: [httpRequest.latency]
+    referrer: [httpRequest.referer]
+    user_agent: [httpRequest.userAgent]
+    server_ip: [httpRequest.serverIp]
+  samples:
+    - line: '{"httpRequest":{"latency":"0.125000s","remoteIp":"192.0.2.1","requestUrl":"https://example.com?b=1","responseSize":"12","status":200},"timestamp":"2024-03-05T10:00:00.25Z"}'
+      host: example.com
+      path: /
+      query: b=1
+      bytes: 12
+      duration_ms: 125
+
+- name: envoy_json
+  description: Istio, Envoy Gateway and Contour, JSON
+  table: hits
+  needs: [time, status, response_flags]
+  types: {duration_ms: milliseconds, upstream_ms: milliseconds, bytes_in: number}
+  json:
+    time: [start_time, '@timestamp']
+    client: [downstream_remote_address]
+    host: [authority, ':authority']
+    method: [method]
+    target: [path, x-envoy-origin-path]
+    protocol: [protocol]
+    status: [response_code]
+    bytes: [bytes_sent]
+    bytes_in: [bytes_received]
+    duration_ms: [duration]
+    upstream_ms: [upstream_service_time, x-envoy-upstream-service-time]
+    user_agent: [user_agent, user-agent]
+    forwarded_for: [x_forwarded_for, x-forwarded-for]
+    response_flags: [response_flags]
+    upstream: [upstream_cluster]
+    upstream_addr: [upstream_host]
+    request_id: [request_id, x-request-id]
+  samples:
+    - line: '{"start_time":"2024-03-05T10:00:00.250Z","path":"/a","response_code":503,"response_flags":"UF","duration":12,"downstream_remote_address":"192.0.2.1:5000","user_agent":null}'
+      client: 192.0.2.1
+      status: 503
+      duration_ms: 12
+
 - name: json_events
   description: an application's JSON lines, as from Logstash's encoder, ECS, zap, pino or structlog
   table: events
@@ -94,8 +183,8 @@
   description: nginx, JSON whose keys are the names of its variables, or the like
   table: hits
   needs: [time, status, request|target]
-  types: {duration_ms: seconds, bytes_in: number}
-  json:
+  types: &nginx_types {duration_ms: seconds, bytes_in: number}
+  json: &nginx_keys
     time: [time_iso8601, time_local, '@timestamp', timestamp, time, ts, msec]
     client: [remote_addr, remote_ip, client_ip, clientip, client, ip, http_x_forwarded_for]
     user: [remote_user, user]
@@ -110,7 +199,7 @@
     bytes_in: [request_length]
     duration_ms: [request_time]
     referrer: [http_referer, http_referrer, referer, referrer]
-    user_agent: [http_user_agent, user_agent, useragent, agent]
+    user_agent: [http_user_agent, user_agent, useragent, agent, ua]
     forwarded_for: [http_x_forwarded_for, x_forwarded_for, xff]
     cookie: [http_cookie]
   samples:
@@ -124,3 +213,33 @@
       user_agent: 8" tablet
       extra: '{"upstream_status":"","note":"\""}'
     - {line: '{"time":"2024-03-05T10:00:00Z","request":"/a","args":"b=1","status":404}', path: /a, query: b=1}
+
+# `pairs` is to logfmt what `json` is to JSON.
+
+- name: logfmt
+  description: an application's key=value pairs, as from Go's slog, logrus, Prometheus or Grafana
+  table: events
+  needs: [time, level|message]
+  levels: {eror: ERROR, dbug: DEBUG}
+  pairs:
+    time: [time, ts, t, timestamp, '@timestamp']
+    level: [level, lvl, severity, at]
+    logger: [logger, component, module, caller, source]
+    message: [msg, message, event]
+    stack_trace: [stacktrace, stack]
+  samples:
+    - line: 'time=2024-03-05T10:00:00.250Z level=WARN msg="a \"b\" c=d" path=C:\new empty= retry'
+      time: 2024-03-05T10:00:00.25Z
+      level: WARN
+      message: a "b" c=d
+      extra: '{"path":"C:\\new","empty":"","retry":"true"}'
+    - {line: 'lvl=eror t=2024-03-05T11:00:00+0100 logger=db msg=Gone', level: ERROR, time: 2024-03-05T10:00:00Z}
+
+- name: nginx_logfmt
+  description: key=value pairs whose keys are those of nginx_json
+  table: hits
+  needs: [time, status, request|target]
+  types: *nginx_types
+  pairs: *nginx_keys
+  samples:
+    - {line: 'time=2024-03-05T10:00:00Z request="GET /a HTTP/1.1" status=404 request_time=0.125', path: /a, duration_ms: 125}

@@ -35,6 +35,9 @@
         - '(?P<time><rfc3339>) (?P<hostname>[0-9A-Za-z][0-9A-Za-z_.:-]*[0-9A-Za-z]|[a-z]) '
         - '(?P<logger>[^ \[]*[^ \[:])(?:\[(?P<pid>[0-9]+)\])?:<gap>(?P<message>.*)'
       types: {time: iso_time}
+    # rsyslog's own stamp, before a message that it received with no colon after the program.
+    - regex: '(?P<time>[0-9-]{10}T[0-9:]{8}\.[0-9]{6}[+-][0-9:]{5}) (?P<hostname>[a-z0-9][a-z0-9.-]*) (?P<logger>[^ \[]+)(?:\[(?P<pid>[0-9]+)\])? (?P<message>.*)'
+      types: {time: iso_time}
     - regex:
         - '(?:[0-9]+ )?<(?P<level>[0-9]{1,3})>1 (?P<time><iso_time>) (?P<hostname>[^ ]+) (?P<logger>[^ ]+) '
         - '(?P<pid>[^ ]+) (?P<message_id>[^ ]+) (?P<structured_data><structured_data>)(?: +\x{FEFF}?|$)(?P<message>.*)'
@@ -52,6 +55,8 @@
     - {line: '<27>Mar 05 10:00:00 shop[7]: Error: no disk', level: ERROR, hostname: null, logger: shop}
     - {line: 'Mar  5 10:00:00 web1 last message repeated 2 times', logger: null, hostname: web1}
     - {line: '2024-03-05T11:00:00.250000+01:00 web1 postfix/smtpd[7]: Up', time: 2024-03-05T10:00:00.25Z}
+    - {line: '2024-03-05T10:00:00.903887+00:00 web1 shop Opened', logger: shop, message: Opened}
+    - {line: '<11>1 2024-03-05T10:00:00.895148+00:00 web1 shop 7 - -  Error: no disk', level: ERROR, message: 'Error: no disk'}
     - {line: '2024-03-05T10:00:00+0000 web1 systemd[1]: Started', logger: systemd, message: Started}
     - line: '<165>1 2024-03-05T10:00:00.25Z web1 shop - ID47 [a@1 k="v[0\]"][b@1] Opened [now]'
       level: NOTICE

@@ -108,7 +108,7 @@ def test_host_names_with_dashes_stay_whole():
 
 @pytest.mark.parametrize("between", [" ", "\u2028"])
 def test_records_on_one_line_are_told(between):
-    assert "several requests" in parse([hit() + between + hit()]).totals.warnings.pop()
+    assert "several requests" in str(parse([hit() + between + hit()]).totals.warnings)
     assert not parse([hit() + " rt=0.1"]).totals.warnings
 
 

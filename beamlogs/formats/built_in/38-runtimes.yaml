@@ -1,0 +1,103 @@
+# The stock loggers of languages and frameworks other than Java's and Python's.
+
+- name: php
+  description: PHP's error log, and PHP-FPM's
+  table: events
+  levels:
+    {'Fatal error': FATAL, 'Parse error': FATAL, 'Recoverable fatal error': ERROR, 'Catchable fatal error': ERROR,
+     Deprecated: NOTICE, 'Strict Standards': NOTICE}
+  regexes:
+    - regex:
+        - '\[(?P<time>[0-9]{2}-[A-Z][a-z]{2}-[0-9]{4} [0-9:]{8} [A-Za-z0-9_/+:-]+)\] '
+        - '(?:PHP (?P<level>[A-Z][a-z]+(?: [A-Za-z]+){0,2}):  )?(?P<message>.*)'
+      types: {time: '%d-%b-%Y %H:%M:%S %Z'}
+    - regex:
+        - '\[(?P<time>[0-9]{2}-[A-Z][a-z]{2}-[0-9]{4} [0-9:.]+)\] '
+        - '(?:(?:PHP )?(?P<level>[A-Z]{4,}|Warning|Notice|Deprecated|Fatal error|Parse error): +)?(?P<message>.*)'
+      types: {time: '%d-%b-%Y %H:%M:%S%.f'}
+  samples:
+    - line: '[05-Mar-2024 07:00:00 America/Argentina/Buenos_Aires] PHP Fatal error:  Uncaught Exception: x'
+      time: 2024-03-05T10:00:00Z
+      level: FATAL
+      message: 'Uncaught Exception: x'
+    - {line: '[05-Mar-2024 10:00:00 UTC] plain', level: null, message: plain}
+    - {line: '[05-Mar-2024 10:00:00] WARNING: [pool www] seems busy', level: WARN, message: '[pool www] seems busy'}
+
+- name: monolog
+  description: Monolog, as in Laravel and Symfony
+  table: events
+  types: &iso {time: iso_time}
+  regexes:
+    - '\[(?P<time><iso_time>)\] (?P<logger>[0-9A-Za-z_.-]+)\.(?P<level><level>):<gap>(?P<message>.*)'
+  samples:
+    - {line: '[2024-03-05 10:00:00] production.ERROR: No disk [] []', logger: production, level: ERROR}
+
+- name: ruby
+  description: Ruby's Logger, as in Rails
+  table: events
+  types: *iso
+  regexes:
+    - '[DIWEFA], \[(?P<time><iso_time>) ?#(?P<pid>[0-9]+)\] +(?P<level>[A-Z]+) -- (?P<logger>[^ ]*):<gap>(?P<message>.*)'
+  samples:
+    - line: 'W, [2024-03-05T10:00:00.778937 #31186]  WARN -- Shop::Cart: Empty: again'
+      time: 2024-03-05T10:00:00.778937Z
+      level: WARN
+      logger: Shop::Cart
+      message: 'Empty: again'
+    - {line: 'A, [2024-03-05T10:00:00.778950 #31186]   ANY -- : c', level: null, logger: null}
+
+- name: zap
+  description: zap's console form, as in Istio, Caddy and Kubernetes' operators
+  table: events
+  types: *iso
+  # With the level in capitals, `timestamped` takes the line.
+  regexes:
+    - '(?P<time><iso_time>)\t(?P<level>debug|info|warn|warning|error|critical|dpanic|panic|fatal)\t(?P<message>.*)'
+  samples:
+    - {line: "2024-03-05T10:00:00.250000Z\twarn\tEnvoy is not ready", level: WARN, message: Envoy is not ready}
+
+- name: serilog
+  description: Serilog's JSON, compact or not, and its console
+  table: events
+  narrows: [json_events, json_messages]
+  needs: [time, message]
+  # The compact form logs no level for Information.
+  levels: {'': INFO, VRB: TRACE}
+  regexes:
+    - regex: '\[(?P<time><clock>) (?P<level>VRB|DBG|INF|WRN|ERR|FTL)\]<gap>(?P<message>.*)'
+      types: {time: clock}
+  json:
+    time: ['@t', Timestamp]
+    level: ['@l', Level]
+    logger: [SourceContext, Properties.SourceContext]
+    message: ['@m', '@mt', RenderedMessage, MessageTemplate]
+    stack_trace: ['@x', Exception]
+  samples:
+    - line: '{"@t":"2024-03-05T10:00:00.1250000Z","@mt":"Sold {Count}","Count":2,"SourceContext":"Shop"}'
+      time: 2024-03-05T10:00:00.125Z
+      level: INFO
+      logged_level: null
+      logger: Shop
+      message: Sold {Count}
+    - {line: '{"@t":"2024-03-05T10:00:00Z","@m":"Lost","@l":"Error","@x":"Boom"}', level: ERROR, message: "Lost\nBoom"}
+    - {line: '{"Timestamp":"2024-03-05T11:00:00+01:00","Level":"Warning","MessageTemplate":"Slow"}', level: WARN}
+    - {line: '[10:00:00 WRN] Slow', level: WARN, message: Slow}
+
+- name: nextcloud
+  description: Nextcloud and ownCloud
+  table: events
+  narrows: [json_events, json_messages]
+  needs: [time, level, message, request_id]
+  levels: {0: DEBUG, 1: INFO, 2: WARN, 3: ERROR, 4: FATAL}
+  json:
+    time: [time]
+    level: ['level ~^[0-4]$']
+    logger: [app]
+    message: [message]
+    request_id: [reqId]
+    client: [remoteAddr]
+  samples:
+    - line: '{"reqId":"q7Lm","level":2,"time":"2024-03-05T10:00:00+00:00","remoteAddr":"192.0.2.1","app":"core","message":"Slow"}'
+      level: WARN
+      logger: core
+      client: 192.0.2.1
