@@ -81,5 +81,6 @@ class RegexMatcher:
                 return text.str.strip_prefix(cut(HEADER))
             return groups().struct.field(name)
 
-        cutters = {name: partial(cut, name) for name in layout.types}
+        named = (name for name in layout.types if f"(?P<{name}>" in layout.pattern)
+        cutters = {name: partial(cut, name) for name in named}
         return Fields(layout, rows[matches.to_numpy()], cutters, self._options), matches
