@@ -35,8 +35,9 @@ class RangeRules:
 
     def deal_rows(self, batch: pl.DataFrame, buckets: int) -> Iterator[tuple[int, pl.DataFrame]]:
         """Rows by the block of their key. Blocks are dealt to the buckets in turn."""
+        scale = self.scale
         block = self.attach(
-            batch.select(self.on), lambda keys: self.scale.blocks(keys).to_frame("")
+            batch.select(self.on), lambda keys: scale.blocks(scale.stand_ins(keys)).to_frame("")
         )
         # A row with no key matches nothing, wherever it goes.
         anywhere = pl.int_range(batch.height, eager=True)
@@ -50,11 +51,14 @@ class RangeRules:
         The pieces of one bucket travel as one, with the bounds of the whole. So even a vast range
         has no more pieces than there are buckets.
         """
-        first, last = (self.scale.blocks(self.scale.bounds(ranges[end])) for end in (START, END))
+        bounds = [self.scale.bounds(ranges[end]) for end in (START, END)]
+        first, last = map(self.scale.blocks, bounds)
         # A reversed range must arrive somewhere, to be reported.
         count = (
             (pl.lit(last) - pl.lit(first) + 1).clip(1, buckets).cast(pl.Int64).fill_null(buckets)
         )
+        everywhere = self.scale.holds_keys_with_stand_ins(*map(pl.lit, bounds))
+        count = pl.when(everywhere).then(buckets).otherwise(count)
         pieces = (
             pl.select(first=_bucket(pl.lit(first), buckets).fill_null(0), count=count)
             .select("first", row=pl.int_range(pl.len()), nth=pl.int_ranges("count"))
@@ -116,6 +120,15 @@ class RangeIndex:
         values = dict(self._rules.values)
         if self._ranges.is_empty() or keys.is_empty():
             return pl.DataFrame(schema=values).clear(len(keys))
+        stand_ins = self._rules.scale.stand_ins(keys)
+        rows = self._rows(stand_ins)
+        if stand_ins is not keys:
+            rows = rows.fill_null(self._rows(keys))
+        return pl.DataFrame(
+            self._ranges[name].gather(rows).cast(dtype) for name, dtype in values.items()
+        )
+
+    def _rows(self, keys: pl.Series) -> pl.Series:
         starts = self._ranges[START]
         # Only the first range can have an open start.
         open_start = starts.null_count()
@@ -123,7 +136,4 @@ class RangeIndex:
         row = (started - 1).clip(0)
         before_end = self._before_end(keys, self._ranges[END].gather(row)).fill_null(True)
         inside = pl.when((started > 0) & before_end & keys.is_not_null())
-        rows = pl.select(inside.then(row)).to_series()
-        return pl.DataFrame(
-            self._ranges[name].gather(rows).cast(dtype) for name, dtype in values.items()
-        )
+        return pl.select(inside.then(row)).to_series()

@@ -21,6 +21,14 @@ class Scale:
         """The column that rows are joined on, in a form that compares with `bounds`."""
         return column.fill_nan(None) if column.dtype.is_float() else column
 
+    def stand_ins(self, keys: pl.Series) -> pl.Series:
+        """What is looked up first for each key, and decides its block."""
+        return keys
+
+    def holds_keys_with_stand_ins(self, start: pl.Expr, end: pl.Expr) -> pl.Expr:
+        """Whether a range may be asked for in any block, as those keys go with their stand-ins."""
+        return pl.lit(False)
+
     def bounds(self, column: pl.Series) -> pl.Series:
         return column
 

@@ -105,6 +105,13 @@ def test_ip2locations_samples(name):
         (f'"0","{FIRST - 1}","-","-"\n"{FIRST}","{LAST}","NA","Namibia"\n', NAMIBIA),
         (f'"{MAPPED[0]}","{MAPPED[1]}","NA","Namibia"\n', NAMIBIA),
         (f'"192.0.2.0","192.0.2.255","{FIRST}","{LAST}","NA","Namibia"\n', NAMIBIA),
+        ("192.0.2.0,192.0.2.255,NA\n::ffff:0:0,1fff::,JP\n", NAMIBIA),
+        ("192.0.2.0,192.0.2.255,NA\n::,::ffff:c000:300,JP\n", NAMIBIA),
+        ("192.0.2.0,192.0.2.255,NA,Windhoek", ("NA", None, "Windhoek", None, None)),
+        ("192.0.2.0/24,NA,Namibia,Windhoek", ("NA", None, "Windhoek", None, None)),
+        ("192.0.2.0,192.0.2.255,NA,Khomas,Windhoek", (*WINDHOEK[:3], None, None)),
+        ("192.0.2.0,192.0.2.255,NA,Windhoek,-22.56,17.08", ("NA", None, *WINDHOEK[2:])),
+        ("192.0.2.0,192.0.2.255,NA,-22.56,17.08", ("NA", None, None, *WINDHOEK[3:])),
         ("::,1fff::,JP\n192.0.2.0,192.0.2.255,NA\n", NAMIBIA),
         (
             "0.0.0.0,1.0.0.0,ZZ,ZZ,,,0,0\n"
@@ -125,8 +132,25 @@ def test_ip2locations_samples(name):
 )
 def test_plain_tables(save, table, place):
     inside = ["192.0.2.0", "192.0.2.255", "::ffff:192.0.2.7"]
+    # As 6to4 and Teredo hold it.
+    inside += ["2002:c000:207::1", "2001:0:c000:207::"]
     outside = ["192.0.1.255", "192.0.3.0", "2001:db8::1", "host.example", None]
-    assert look_up(open_database(save(table)), inside + outside) == [place] * 3 + [NOWHERE] * 5
+    assert look_up(open_database(save(table)), inside + outside) == [place] * 5 + [NOWHERE] * 5
+
+
+def test_a_table_may_list_a_tunnel_whose_ipv4_address_it_lacks(save):
+    database = open_database(save("192.0.2.0/24,NA\n2002::/16,JP\n::1/128,DE\n"))
+    found = look_up(database, ["2002:c000:207::1", "2002:c633:6401::1", "::1"])
+    assert [place[0] for place in found] == ["NA", "JP", "DE"]
+
+
+def test_guessed_columns_are_told_and_names_of_countries_are_no_cities(save):
+    cities = open_database(save("1.0.0.0,1.0.0.9,SG,Singapore\n2.0.0.0,2.0.0.9,FR,Paris\n"))
+    assert "taken for start, end, country_code, city" in cities.warnings[0]
+    countries = open_database(
+        save('0,9,US,United States of America\n10,19,KR,"Korea (Republic of)"\n20,29,TR,Turkiye\n')
+    )
+    assert (countries.warnings, look_up(countries, ["0.0.0.1"])[0][2]) == ((), None)
 
 
 def test_na_is_a_continent_before_a_country(save):

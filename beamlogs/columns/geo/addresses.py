@@ -19,6 +19,8 @@ LAST_IPV4 = FIRST_IPV4 + IPV4_COUNT - 1
 HALVES = pl.Struct({"high": pl.UInt64, "low": pl.UInt64})
 # An IPv6 block's prefix is this much longer than an IPv4 block's.
 _IPV6_EXTRA_BITS = 8
+# IPv4-compatible, 6to4 and Teredo addresses hold an IPv4 address: the prefix, and its length.
+_TUNNELS = ((0, 96), (0x2002, 16), (0x2001_0000, 32))
 
 
 def wide(number: int) -> pl.Expr:
@@ -63,14 +65,15 @@ def from_halves(halves: pl.Expr) -> pl.Expr:
 
 
 def around_ipv4(ranges: pl.DataFrame) -> pl.DataFrame:
-    """Cut the IPv4 addresses out of an IPv6 range, such as ::/3, that happens to enclose them."""
+    """Cut the IPv4 addresses out of an IPv6 range, such as ::/3, that happens to reach them."""
     start, end = pl.col(START), pl.col(END)
-    encloses = (start < wide(FIRST_IPV4)) & (end >= wide(LAST_IPV4))
-    if (vast := ranges.filter(encloses)).is_empty():
+    first, last = wide(FIRST_IPV4), wide(LAST_IPV4)
+    crosses = (start <= last) & (end >= first) & ((start < first) | (end > last))
+    if (vast := ranges.filter(crosses)).is_empty():
         return ranges
-    below = vast.with_columns(wide(FIRST_IPV4 - 1).alias(END))
-    above = vast.with_columns(wide(LAST_IPV4 + 1).alias(START)).filter(start <= end)
-    return pl.concat([below, ranges.filter(~encloses), above])
+    below = vast.filter(start < first).with_columns(wide(FIRST_IPV4 - 1).alias(END))
+    above = vast.filter(end > last).with_columns(wide(LAST_IPV4 + 1).alias(START))
+    return pl.concat([below, ranges.filter(~crosses), above])
 
 
 def for_travel(ranges: pl.DataFrame) -> pl.DataFrame:
@@ -80,20 +83,31 @@ def for_travel(ranges: pl.DataFrame) -> pl.DataFrame:
 @dataclass(frozen=True)
 class AddressScale(Scale):
     block_bits: int = 16
-    # Whether an IPv6 address that holds an IPv4 address stands for it, as in a MaxMind DB.
+    # A MaxMind DB knows a tunnel's address by its IPv4 address alone. A table may list it too.
     unwrap_tunnels: bool = False
 
     def keys(self, column: pl.Series) -> pl.Series:
         numbers = to_numbers(column)
-        if not self.unwrap_tunnels:
-            return numbers
+        return self.stand_ins(numbers) if self.unwrap_tunnels else numbers
+
+    def stand_ins(self, keys: pl.Series) -> pl.Series:
         key = number = pl.first()
-        # IPv4-compatible, 6to4 and Teredo addresses: the prefix, and its length.
-        for prefix, bits in ((0, 96), (0x2002, 16), (0x2001_0000, 32)):
+        is_ipv4 = number.is_between(wide(FIRST_IPV4), wide(LAST_IPV4))
+        if keys.to_frame().select(is_ipv4.all()).item():
+            return keys
+        for prefix, bits in _TUNNELS:
             held = number // wide(1 << (96 - bits)) % wide(IPV4_COUNT) + wide(FIRST_IPV4)
             is_tunnel = number // wide(1 << (128 - bits)) == wide(prefix)
             key = pl.when(is_tunnel).then(held).otherwise(key)
-        return numbers.to_frame().select(key).to_series()
+        # :: and ::1 are no tunnels.
+        key = pl.when(number > wide(1)).then(key).otherwise(number)
+        return keys.to_frame().select(key).to_series()
+
+    def holds_keys_with_stand_ins(self, start: pl.Expr, end: pl.Expr) -> pl.Expr:
+        return pl.any_horizontal(
+            (start < wide((prefix + 1) << (128 - bits))) & (end >= wide(prefix << (128 - bits)))
+            for prefix, bits in _TUNNELS
+        )
 
     def bounds(self, column: pl.Series) -> pl.Series:
         return column.to_frame().select(from_halves(pl.first())).to_series()

@@ -64,12 +64,19 @@ class TextDatabase:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        return tuple(
+        unread = (
             f"only the {self.subject.holds} of {table.file.name} were read. Add a header that "
             f"names its other columns, such as start,end,{','.join(self.subject.schema)}"
             for table in self.tables
             if table.partial
         )
+        guessed = (
+            f"{table.file.name} has no header, so its columns were taken for "
+            f"{', '.join(table.columns)}. A header would name them for certain."
+            for table in self.tables
+            if table.guessed
+        )
+        return (*unread, *guessed)
 
     def ranges(self) -> Iterator[pl.DataFrame]:
         with _on_a_worker():

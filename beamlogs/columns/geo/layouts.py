@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import TextIO
 
+from .countries import are_country_names
 from .files import BadDatabase, DataFile
 from .subjects import recognise
 
@@ -23,6 +24,8 @@ _NETWORK = rf"({_BOUND})/\d+"
 _DEGREES = r"(-?\d+([.,]\d+)?)?"
 _LOOKS = {
     "country_code": r"[a-z][a-z\d]|-",
+    # Two letters are a code, and digits are a number.
+    "city": r"(?![a-z]{2}$|[-+]?[\d.,]+$).*",
     "latitude": _DEGREES,
     "longitude": _DEGREES,
     "asn": r"(as)?\d+|-",
@@ -54,6 +57,15 @@ _HEADERLESS = (
     "_number _number country_code _",
     "country_code region city latitude longitude",
 )
+# What people write themselves. These are guesses, and a warning says so.
+_HOMEMADE = (
+    "country_code city",
+    "country_code _name city",
+    "country_code region city",
+    "country_code latitude longitude",
+    "country_code city latitude longitude",
+    "country_code _name latitude longitude",
+)
 # Any other is read this far only.
 _BEGINNINGS = ("_continent country_code", "country_code", "asn")
 
@@ -69,6 +81,8 @@ class Layout:
     # Whether columns that might have been of use are left unread, for want of a header.
     partial: bool = False
     has_rows: bool = True
+    # Whether the columns were guessed, as neither a header nor a publisher's layout names them.
+    guessed: bool = False
 
     @property
     def has_ranges(self) -> bool:
@@ -135,18 +149,31 @@ def _headerless(file: DataFile, separator: str, above: list[str], lines: list[st
     header = _cells(above[-1], separator) if above else []
     if len(header) == width and {"country_code", "asn"} & {*(named := recognise(header))}:
         return Layout(file, separator, tuple(above), width, named | bounds)
-    whole = [names for names in _HEADERLESS if len(bounds) + len(names.split()) == width]
-    for names in (*whole, *_BEGINNINGS):
-        placed = list(enumerate(names.split(), len(bounds)))
-        if 2 * sum(_looks_like(row, placed) for row in rows) >= len(rows):
-            columns = bounds | {name: at for at, name in placed if not name.startswith("_")}
-            partial = len(bounds) + len(placed) < width
-            return Layout(file, separator, tuple(above), width, columns, partial)
+
+    def place(names: str) -> list[tuple[int, str]]:
+        return list(enumerate(names.split(), len(bounds)))
+
+    def fitting(names: str) -> int:
+        return _count_fitting(rows, place(names))
+
+    published, homemade = (
+        [names for names in layouts if len(bounds) + len(names.split()) == width]
+        for layouts in (_HEADERLESS, _HOMEMADE)
+    )
+    for names in (*published, *sorted(homemade, key=fitting, reverse=True), *_BEGINNINGS):
+        if 2 * fitting(names) >= len(rows):
+            columns = bounds | {name: at for at, name in place(names) if not name.startswith("_")}
+            partial, guessed = len(bounds) + len(place(names)) < width, names in homemade
+            return Layout(file, separator, tuple(above), width, columns, partial, guessed=guessed)
     raise BadDatabase(
         f"{file.name}, line {len(above) + 1}: no two-letter country code or AS number follows the "
         "bounds. Add a header such as start,end,country_code,region,city to name the columns."
     )
 
 
-def _looks_like(row: list[str], placed: list[tuple[int, str]]) -> bool:
-    return all(at < len(row) and _fits(_LOOKS.get(name, ".*"), row[at]) for at, name in placed)
+def _count_fitting(rows: list[list[str]], placed: list[tuple[int, str]]) -> int:
+    looks = [(at, _LOOKS.get(name, ".*")) for at, name in placed]
+    fitting = [r for r in rows if all(at < len(r) and _fits(look, r[at]) for at, look in looks)]
+    # A country's name follows its code.
+    names = [(row[at - 1], row[at]) for at, name in placed if name == "_name" for row in fitting]
+    return len(fitting) if are_country_names(names) else 0
