@@ -1,10 +1,13 @@
 """What one batch of sessions adds to the graph. Every count here can be merged by a sum."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import polars as pl
 
 from ...model.tables import Table
+from ...model.totals import Totals
+from .names import LONGEST_NAME, is_long, shorten
 
 TRANSITIONS = Table(
     "transitions",
@@ -14,12 +17,19 @@ TRANSITIONS = Table(
 
 # Pairs are made this many at a time, so that long sessions cannot fill a worker's memory.
 _PAIRS_AT_ONCE = 1_000_000
+# A session's pairs may weigh as much as those of the most pages allowed, with names this long.
+_USUAL_NAME_BYTES, _USUAL_MOST_PAGES = 100, 200
 _COUNT = pl.len().cast(pl.Int64)
 
 
-def _views(sessions: pl.DataFrame) -> pl.DataFrame:
+def _logged_views(sessions: pl.DataFrame) -> pl.DataFrame:
     listed = sessions.select(page="paths").with_row_index("session")
     return listed.explode("page").drop_nulls("page")
+
+
+def _views(sessions: pl.DataFrame) -> pl.DataFrame:
+    views = _logged_views(sessions)
+    return views.with_columns(shorten(views["page"]))
 
 
 def count_transitions(sessions: pl.DataFrame) -> pl.DataFrame:
@@ -30,14 +40,25 @@ def count_transitions(sessions: pl.DataFrame) -> pl.DataFrame:
 
 
 class PageSets:
-    """The distinct pages of each session, less the sessions that have too many."""
+    """The distinct pages of each session, unless its pairs would be too many or too large."""
 
     def __init__(self, sessions: pl.DataFrame, max_session_pages: int) -> None:
-        seen = _views(sessions).unique().with_columns(size=pl.len().over("session"))
+        views = _logged_views(sessions)
+        self._shortened = int(is_long(views["page"]).sum())
+        seen = views.unique()
+        seen = seen.with_columns(shorten(seen["page"]), size=pl.len().over("session"))
         too_long = pl.col("size") > max_session_pages
+        name_bytes = pl.col("page").str.len_bytes().cast(pl.Int64).sum().over("session")
+        most_bytes = float(_USUAL_NAME_BYTES * max(max_session_pages, _USUAL_MOST_PAGES) ** 2)
+        seen = seen.with_columns(heavy=~too_long & (name_bytes * (pl.col("size") - 1) > most_bytes))
         self.left_out = seen.filter(too_long)["session"].n_unique()
-        self.sessions = sessions.height - self.left_out
-        self._seen = seen.filter(~too_long)
+        self._heavy = seen.filter("heavy")["session"].n_unique()
+        self.sessions = sessions.height - self.left_out - self._heavy
+        self._seen = seen.filter(~too_long & ~pl.col("heavy"))
+
+    def cuts(self) -> Counter[str]:
+        """For `tell_cuts`, once those of all batches are added up."""
+        return Counter(long=self.left_out, heavy=self._heavy, shortened=self._shortened)
 
     def pages(self) -> pl.DataFrame:
         return self._seen.group_by("page").agg(sessions=_COUNT)
@@ -62,3 +83,22 @@ class PageSets:
                 page_b=names.gather(counts["b"]),
                 sessions="sessions",
             )
+
+
+def tell_cuts(cuts: Counter[str], max_session_pages: int) -> Totals:
+    def sessions(number: int) -> str:
+        return "1 session" if number == 1 else f"{number:,} sessions"
+
+    warnings = {
+        "long": f"the pairs leave out {sessions(cuts['long'])} with more than "
+        f"{max_session_pages:,} distinct pages (--max_session_pages).",
+        "heavy": f"the pairs leave out {sessions(cuts['heavy'])} with very many long paths. "
+        "A higher --max_session_pages makes room for more.",
+        "shortened": f"the page graph cuts paths of over {LONGEST_NAME:,} bytes short, and ends "
+        f"each with a digest. That touched {cuts['shortened']:,} of the page views.",
+    }
+    counts = Counter(
+        sessions_left_out_of_pairs=cuts["long"] + cuts["heavy"],
+        page_views_with_cut_paths=cuts["shortened"],
+    )
+    return Totals(counts=+counts, warnings={warnings[kind] for kind in +cuts})
