@@ -13,7 +13,9 @@ import aiohttp
 import polars as pl
 from yarl import URL
 
+from ..model.errors import UsageError, sealed_failure
 from .options import ReplayOptions
+from .sockets import allow_sockets
 from .summary import REPLAY
 
 # Rows handed over at once. More would hold up the sending thread while they become a batch.
@@ -22,6 +24,8 @@ _BATCHES_WAITING = 16
 _STOP_POLL_SECONDS = 0.25
 # After a stop, the requests in flight have this long before they are given up.
 _GRACE_SECONDS = 1.0
+# This machine has run out of files or buffers, which is no fault of the server's.
+_EXHAUSTED = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
 
 _Rows = list[tuple[Any, ...]]
 
@@ -36,6 +40,7 @@ class Sender:
         # None marks the end.
         self._results: queue.Queue[_Rows | BaseException | None] = queue.Queue(_BATCHES_WAITING)
         self._rows: _Rows = []
+        self._exhausted: str | None = None
         self._in_flight: set[asyncio.Task[None]] = set()
 
     @property
@@ -52,6 +57,10 @@ class Sender:
         if must_stop and must_stop():
             self.stop()
             return
+        try:
+            allow_sockets(self._slots)
+        except UsageError as error:
+            raise sealed_failure(str(error)) from None
         # A full collection of all that Beam has loaded takes long enough to show in p99.
         gc.freeze()
         threading.Thread(target=self._run, args=(schedule,), daemon=True).start()
@@ -96,6 +105,11 @@ class Sender:
             for request in self._in_flight:
                 request.cancel()
             await self._land()
+        if self._exhausted:
+            raise sealed_failure(
+                f"this machine cannot open more connections ({self._exhausted}), so the figures "
+                "would blame the server. Lower --concurrency."
+            )
 
     async def _land(self, seconds: float | None = None) -> None:
         if self._in_flight:
@@ -166,6 +180,9 @@ class Sender:
                     size += len(chunk)
         except (Exception, asyncio.CancelledError) as failure:  # noqa: BLE001 (each is a row)
             error = _kind_of(failure)
+            if isinstance(failure, OSError) and failure.errno in _EXHAUSTED:
+                self._exhausted = failure.strerror
+                self.stop()
         duration_ms = round((self._elapsed() - sent) * 1000, 3)
         lag_ms = round(max(sent - due, 0.0) * 1000, 3)
         micros = int((self.start + sent) * 1e6)
