@@ -71,3 +71,13 @@ def awkward_logs(tmp_path_factory):
     (folder / "bad.log").write_bytes(sample[: sample.index(b"\n", 9000)] + b"\nnot a log line\n\n")
     (folder / "cut.log.gz").write_bytes(gzip.compress(sample, mtime=0)[:20_000])
     return folder
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    from tests.buckets import serve_s3
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        with serve_s3(tmp_path_factory.mktemp("s3")) as server:
+            yield server

@@ -52,8 +52,9 @@ class OutputFolder:
     def files(self) -> list[str]:
         """The names of the files here that beamlogs wrote."""
         manifest = self._manifest()
-        swap = self._swap(manifest)
-        return _inside(swap.new if swap and swap.is_made() else manifest.get("files", []))
+        if swap := self._swap(manifest):
+            return sorted(swap.new) if swap.is_made() else swap.old
+        return _inside(manifest.get("files", []))
 
     def holds_stream(self) -> bool:
         return self.storage.exists(self.path(STREAM_MANIFEST))

@@ -23,8 +23,8 @@ class Glob:
         # What every path that matches starts with.
         self.prefix = pattern[: wildcard.start()] if wildcard else pattern.rstrip("/") + "/"
         self.base = self.prefix[: self.prefix.rfind("/") + 1]
-        parts = pattern[len(self.base) :].split("/") if wildcard else [""]
-        if parts[-1] in ("", _ANY_DEPTH):
+        parts = pattern[len(self.base) :].split("/") if wildcard else []
+        if parts and parts[-1] in ("", _ANY_DEPTH):
             parts.append("*")
         self._parts = [*filter(None, parts), _ANY_DEPTH]
         self._matchers = [re.compile(fnmatch.translate(part)).match for part in self._parts]

@@ -1,7 +1,9 @@
 """Publishing: what a rerun replaces, what it keeps, and what a crash leaves."""
 
+import errno
 import itertools
 import json
+import os
 import shutil
 
 import pytest
@@ -83,7 +85,7 @@ class Stopping(LocalStorage):
             super().delete([path], root)
 
 
-@pytest.mark.parametrize("then", ["retry", "rerun"])
+@pytest.mark.parametrize("then", ["retry", "rerun", "check"])
 def test_a_stop_at_any_step_leaves_no_summary_beside_mixed_tables(root, tmp_path, then):
     summary, without_summary = {"tables": list(NEW)}, 0
     for changes in itertools.count():
@@ -97,12 +99,88 @@ def test_a_stop_at_any_step_leaves_no_summary_beside_mixed_tables(root, tmp_path
             left = visible(copy)
         assert "summary.json" not in left or left in (complete(OLD), complete(NEW))
         without_summary += "summary.json" not in left
+        if then == "check":
+            OutputFolder(LocalStorage(), str(copy)).check_usable([])
+            assert visible(copy) in (complete(OLD), complete(NEW))
         if then == "retry":
             folder.publish(staged, "csv", summary)
         else:
             publish(copy, {"c": [b"other"]})
         assert visible(copy) == complete(NEW if then == "retry" else {"c": [b"other"]})
     assert without_summary > 5
+
+
+class Failing(LocalStorage):
+    """Fails one operation. With `stays_full`, every write after that fails too."""
+
+    def __init__(self, number, stays_full, copies):
+        self.left, self.stays_full, self.copies = number, stays_full, copies
+
+    def _count(self, needs_room=False):
+        self.left -= 1
+        if self.left == -1 or (self.left < 0 and needs_room and self.stays_full):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    def exists(self, path):
+        self._count()
+        return super().exists(path)
+
+    def open(self, path):
+        self._count()
+        return super().open(path)
+
+    def walk(self, folder):
+        self._count()
+        return super().walk(folder)
+
+    def write(self, path, data):
+        self._count(needs_room=True)
+        super().write(path, data)
+
+    def move(self, moves):
+        for source, target in moves:
+            self._count()
+            if self.copies:
+                # As a bucket does it, so that a failure can leave both.
+                os.makedirs(os.path.dirname(target), exist_ok=True)
+                shutil.copy(source, target)
+                self._count()
+            super().move([(source, target)])
+
+    def delete(self, paths, root):
+        for path in paths:
+            self._count()
+            super().delete([path], root)
+
+
+@pytest.mark.parametrize("copies", [False, True])
+@pytest.mark.parametrize("stays_full", [False, True])
+def test_whichever_operation_fails_the_results_are_whole(root, tmp_path, stays_full, copies):
+    outcomes = set()
+    for number in itertools.count():
+        copy = shutil.copytree(root, tmp_path / str(number))
+        storage = Failing(number, stays_full, copies)
+        folder = OutputFolder(storage, str(copy))
+        try:
+            with folder.held():
+                folder.check_usable([])
+                folder.publish(stage(folder, NEW), "csv", {"tables": list(NEW)})
+            expected = NEW
+        except (UsageError, RunFailed, OSError):
+            folder.discard_staged()
+            expected = OLD
+        assert visible(copy) == complete(expected), number
+        listed = set(OutputFolder(LocalStorage(), str(copy)).files())
+        assert listed == set(complete(expected)) - set(FOREIGN), number
+        outcomes.add(expected is NEW)
+        publish(copy, {"c": [b"next"]})
+        assert visible(copy) == complete({"c": [b"next"]})
+        assert [file.name for file in copy.glob(".beamlogs/**/*") if file.is_file()] == [
+            "files.json"
+        ]
+        if storage.left >= 0:
+            break
+    assert number > 40 and outcomes == {False, True}
 
 
 @pytest.mark.parametrize("name", ["summary.json", "a/part-00000.csv", "a"])

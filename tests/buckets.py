@@ -1,0 +1,108 @@
+"""Object stores on loopback: moto's S3, and the little of Cloud Storage's API that is used."""
+
+import contextlib
+import itertools
+import json
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+import boto3
+from apache_beam.io.filesystems import FileSystems
+from apache_beam.options.pipeline_options import PipelineOptions
+from google.cloud.storage import Client
+
+from benchmarks.loopback import free_port
+from tests.clusters.processes import Processes, listens, wait_for
+from transforms.storage import storage_for
+
+_KEYS = {"access_key_id": "test", "secret_access_key": "test"}
+
+
+class S3Server:
+    """`flags` lead a command to it."""
+
+    def __init__(self, url):
+        keys = {f"aws_{name}": value for name, value in _KEYS.items()}
+        self.client = boto3.client("s3", endpoint_url=url, region_name="us-east-1", **keys)
+        options = _KEYS | {"endpoint_url": url, "region_name": "us-east-1"}
+        self.flags = [f"--s3_{name}={value}" for name, value in options.items()]
+        self._numbers = itertools.count()
+
+    def bucket(self):
+        """The path of a new one."""
+        name = f"logs{next(self._numbers)}"
+        self.client.create_bucket(Bucket=name)
+        return f"s3://{name}"
+
+    def storage(self):
+        FileSystems.set_options(PipelineOptions(self.flags))
+        return storage_for("s3://")
+
+
+@contextlib.contextmanager
+def serve_s3(folder):
+    port = free_port()
+    with Processes(folder) as processes:
+        processes.start("s3", [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", port])
+        wait_for("the S3 server", lambda: listens(port))
+        yield S3Server(f"http://127.0.0.1:{port}")
+
+
+class _CloudStorage(BaseHTTPRequestHandler):
+    def _answer(self, status, body):
+        data = body if isinstance(body, bytes) else json.dumps(body).encode()
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(data)))
+        self.end_headers()
+        self.wfile.write(data)
+
+    def _describe(self, name):
+        generation, data = self.server.objects[name]
+        return {"name": name, "size": str(len(data)), "generation": str(generation)}
+
+    def _holds(self, name, query):
+        generation = str(self.server.objects.get(name, [0])[0])
+        return query.get("ifGenerationMatch", generation) == generation
+
+    def do_GET(self):
+        url, objects = urlsplit(self.path), self.server.objects
+        query, name = dict(parse_qsl(url.query)), unquote(url.path.partition("/o/")[2])
+        if url.path.endswith("/o"):
+            names = sorted(each for each in objects if each.startswith(query.get("prefix", "")))
+            self._answer(200, {"items": list(map(self._describe, names))})
+        elif name not in objects or not self._holds(name, query):
+            self._answer(412 if name in objects else 404, {})
+        elif query.get("alt") == "media":
+            first, last = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
+            self._answer(206, objects[name][1][first : last + 1])
+        else:
+            self._answer(200, self._describe(name))
+
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        _, described, content, _ = body.split(body.partition(b"\r\n")[0])
+        name = json.loads(described.partition(b"\r\n\r\n")[2])["name"]
+        if not self._holds(name, dict(parse_qsl(urlsplit(self.path).query))):
+            return self._answer(412, {})
+        data = content.partition(b"\r\n\r\n")[2].removesuffix(b"\r\n")
+        self.server.objects[name] = (next(self.server.generations), data)
+        self._answer(200, self._describe(name))
+
+    def log_message(self, *details):
+        pass
+
+
+@contextlib.contextmanager
+def serve_cloud_storage(monkeypatch):
+    """Yields the storage, through Google's own client."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), _CloudStorage) as server:
+        server.objects, server.generations = {}, itertools.count(1)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        monkeypatch.setenv("STORAGE_EMULATOR_HOST", f"http://127.0.0.1:{server.server_port}")
+        storage = storage_for("gs://")
+        # Beam would look for credentials, whatever its options say.
+        storage._connected = Client.create_anonymous_client()
+        yield storage
+        server.shutdown()
