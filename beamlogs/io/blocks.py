@@ -52,7 +52,7 @@ class LineReader:
 
 
 def find_cut(file: BinaryIO, at: int, give_up: int | None, find_record: FindRecord) -> int | None:
-    """The first safe cut from `at` on. None if no line starts before `give_up`."""
+    """The first safe cut from `at` on. None if no record starts before `give_up`."""
     if at == 0:
         return 0
     file.seek(at - 1)
@@ -60,8 +60,11 @@ def find_cut(file: BinaryIO, at: int, give_up: int | None, find_record: FindReco
     while (passed := lines.read(1 << 16, line=True)) and not passed.endswith(b"\n"):
         if give_up is not None and lines.position >= give_up:
             return None
-    _, beyond = lines.continuation(find_record)
-    return beyond[0].offset if beyond else lines.position
+    while give_up is None or lines.position < give_up:
+        belonging, beyond = lines.continuation(find_record)
+        if beyond or not belonging:
+            return beyond[0].offset if beyond else lines.position
+    return None
 
 
 def cut_blocks(
@@ -71,6 +74,7 @@ def cut_blocks(
     start, stop = span
     lines = LineReader(file, source, start, stop)
     block: list[Segment] = []
+    above: Segment | None = None
     while data := lines.read(size):
         offset = lines.position - len(data)
         if len(data) < size or lines.position == stop:
@@ -81,10 +85,24 @@ def cut_blocks(
         belonging, beyond = lines.continuation(find_record)
         block = [segment for segment in block + belonging if segment.data]
         if beyond or lines.position > offset + size:
-            yield block
+            yield _below(above, block)
+            above = None if beyond or not belonging else _last_record(block, find_record) or above
             block = beyond
     if block:
-        yield block
+        yield _below(above, block)
+
+
+def _below(above: Segment | None, block: list[Segment]) -> list[Segment]:
+    return [replace(block[0], above=above), *block[1:]] if above else block
+
+
+def _last_record(block: list[Segment], find_record: FindRecord) -> Segment | None:
+    lines = [line + b"\n" for s in block for line in s.data.removesuffix(b"\n").split(b"\n")]
+    if (back := find_record(lines[::-1])) is None:
+        return None
+    end = block[-1].offset + len(block[-1].data)
+    below = lines[len(lines) - 1 - back :]
+    return Segment(block[0].source, end - sum(map(len, below)), below[0])
 
 
 def carry_headers(blocks: Iterator[list[Segment]]) -> Iterator[list[Segment]]:

@@ -17,7 +17,7 @@ from . import pairs, partial_lines, unmatched, wrappers
 from .fields import Fields
 from .lines import Lines, Numbers
 from .matching import Matcher
-from .segments import MAX_CONTINUATION, Segment
+from .segments import Segment
 
 
 class Layers:
@@ -136,5 +136,4 @@ def _stack_traces(lines: Lines, free: Numbers, events: Numbers | None) -> Number
     rows = rows[senders.eq_missing(senders_above).to_numpy() & same_file]
     others = np.setdiff1d(np.arange(lines.count), rows, assume_unique=True)
     above = others.take(np.searchsorted(others, rows) - 1)
-    near = lines.offsets(rows) - lines.offsets(above) <= MAX_CONTINUATION
-    return rows[events.take(above) & near]
+    return rows[events.take(above)]

@@ -59,12 +59,16 @@ class Parser:
 
     def parse(self, segments: Sequence[Segment], tables: Sequence[Table] = ()) -> Parsed:
         """The block's records, with the columns of `tables`. Those never change what is counted."""
-        lines = Lines(segments, self.options.encoding)
+        given = [each for segment in segments for each in (segment.above, segment) if each]
+        lines = Lines(given, self.options.encoding)
         states = np.zeros(lines.count, np.int8)
         found = list(self._match(lines, states))
+        if repeated := len(given) - len(segments):
+            found = _without_repeats(found, lines, states)
         left = unmatched.settle(lines, states, self._no_match)
         totals, wanted = left.totals, {table.name: table for table in tables}
-        totals.lines, totals.bytes = lines.count, sum(len(each.data) for each in segments)
+        totals.lines = lines.count - repeated
+        totals.bytes = sum(len(each.data) for each in segments)
         for fields in found:
             totals.formats[fields.layout.format] += len(fields.rows)
             if fields.layout.table not in wanted:
@@ -102,6 +106,15 @@ class Parser:
             states[dated.rows] = _state(fields)
             if len(dated.rows):
                 yield dated
+
+
+def _without_repeats(found: list[Fields], lines: Lines, states: Numbers) -> list[Fields]:
+    """A segment's `above` only tells what the lines below it continue."""
+    is_above = [segment.above is not None for segment in lines.segments[1:]]
+    repeats = np.array([*is_above, False]).take(lines.segment_numbers)
+    states[repeats & (states < unmatched.EVENT)] = unmatched.HIT
+    kept = (fields.keep(pl.Series(~repeats.take(fields.rows))) for fields in found)
+    return [fields for fields in kept if len(fields.rows)]
 
 
 def _state(fields: Fields) -> int:

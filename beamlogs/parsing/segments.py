@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from ..formats.headers import NO_HEADER, Header
 
 MAX_LINE = 1 << 20
-# How far below a record's start a line may begin and still belong to it. The limit lets a
-# worker find a safe cut without reading the whole file.
+# How far below a record's start a line may begin and still be in its message. Lines beyond
+# that are only counted, so a block can end there.
 MAX_CONTINUATION = 1 << 20
 
 
@@ -23,6 +23,8 @@ class Segment:
     header: Header = NO_HEADER
     # When the file was last changed, in seconds since 1970. It gives stamps their missing year.
     modified: float | None = None
+    # The last record's line, if the block before this one ended far below it. It is counted there.
+    above: "Segment | None" = None
 
 
 def has_ascii_lines(encoding: str) -> bool:

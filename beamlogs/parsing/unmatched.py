@@ -18,6 +18,10 @@ BAD_TIME = "time stamp is no real time"
 CUT = "line is cut short by damage to the file"
 STAMPED = "line has a time stamp of its own, but is in no known format"
 BELOW_STAMPED = "line follows one that is in no known format"
+_LONG_TRACE = (
+    "some events go on for more than 1 MiB, as a long stack trace does. Their messages are cut "
+    "there, and the other lines are counted as continued."
+)
 # A stamp where a record would have it: near the start, as a key's value, or before a request.
 _STAMP = (
     r"^ ?(?:\S.{0,39})?(?:[0-9]{2}:[0-9]{2}:[0-9]{2}|" + times.DATE + r"[T ][0-9]{2}:[0-9]{2})"
@@ -101,6 +105,11 @@ def settle(lines: Lines, states: Numbers, no_match: str) -> Unmatched:
     totals = count_rejects(REJECTS.conform(rejects))
     continued = left.filter("continued")
     totals.continued, totals.skipped = continued.height + joined, int(left["skipped"].sum())
+    if continued.height:
+        starts = pl.Series(lines.offsets(continued["row"].to_numpy()))
+        if not (near := continued["offset"] - starts <= MAX_CONTINUATION).all():
+            totals.warnings.add(_LONG_TRACE)
+            continued = continued.filter(near)
     continuations = _join(continued) if continued.height else None
     return Unmatched(REJECTS.conform(rejects), continuations, totals)
 
@@ -151,7 +160,6 @@ def _events_above(lines: Lines, rows: Numbers, states: Numbers) -> Numbers:
     belongs = (
         (above < rows)
         & (states.take(above) >= EVENT)
-        & (lines.offsets(rows) - lines.offsets(above) <= MAX_CONTINUATION)
         & (lines.run_numbers.take(rows) == lines.run_numbers.take(above))
     )
     return np.where(belongs, above, -1)

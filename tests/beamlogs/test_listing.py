@@ -13,6 +13,7 @@ from beamlogs.io.listing import list_files
 from beamlogs.io.planning import plan_reading
 from beamlogs.io.storage import LocalStorage
 from beamlogs.io.tasks import TaskReader
+from beamlogs.model.totals import add_up
 from beamlogs.parsing.parser import Parser
 from tests.support import as_bytes, hit
 
@@ -193,6 +194,29 @@ def test_an_object_that_is_replaced_is_named(s3, after_blocks):
     )
     assert list(damaged) == [path]
     assert lines_of("a").startswith(read.get(path, b""))
+
+
+@pytest.mark.parametrize("first", ["2024-03-05 10:00:00,000 ERROR deep", hit()])
+def test_a_stack_trace_of_any_length_is_cut_and_counted(first):
+    frames = [f"\tat com.example.Deep.call(Deep.java:{n}) {'.' * 900}" for n in range(4000)]
+    make("a.log", data=as_bytes([first, *frames, "2024-03-05 10:00:01,000 INFO after"]))
+    events = PARSER.table("events")
+    for size in (300_000, 8 << 20):
+        plan = plan_reading(list_files(["a.log"], local), local, PARSER, size)
+        reader = TaskReader(local, "utf-8", PARSER.find_record, size)
+        blocks = [block for task in plan.tasks for block in reader.blocks(task)]
+        assert max(sum(len(s.data) for s in block.segments) for block in blocks) < size + (2 << 20)
+        parsed = [PARSER.parse(block.segments, [events]) for block in blocks]
+        totals = add_up(each.totals for each in parsed)
+        assert (totals.lines, totals.records) == (4002, 2)
+        if "ERROR" not in first:
+            assert totals.rejected == 4000
+            continue
+        assert (totals.continued, "more than 1 MiB" in totals.warnings.pop()) == (4000, True)
+        messages = [
+            m for each in parsed for batch in each.records.values() for m in batch["message"]
+        ]
+        assert messages == ["\n".join(["deep", *frames[:1114]]), "after"]
 
 
 def test_planning_downloads_little(s3):
