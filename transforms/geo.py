@@ -1,5 +1,6 @@
 """Where visitors are."""
 
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -7,23 +8,27 @@ from typing import Any
 
 import apache_beam as beam
 import polars as pl
+from apache_beam.options.pipeline_options import GoogleCloudOptions, TestOptions
 from apache_beam.pvalue import PCollection
 from apache_beam.transforms.window import GlobalWindows
 
 from beamlogs.analysis.geo import VISIT_KEYS, VISITS, CountRules, count_visits
 from beamlogs.columns.geo.addresses import AddressScale
 from beamlogs.columns.geo.database import Database, TreeDatabase, find_database
+from beamlogs.columns.geo.shipping import SMALL_BYTES, local_bytes, ship
 from beamlogs.columns.geo.subjects import NETWORKS, PLACES
 from beamlogs.columns.ranges import RangeRules
 from beamlogs.columns.visitors import Visitor
+from beamlogs.io.folder import STAGING
 from beamlogs.model.counts import add_counts
 from beamlogs.model.errors import UsageError
 from beamlogs.model.values import Names, to_names
 
+from .internals import runs_here
 from .logs import records_of
 from .range_join import JoinByShuffle, JoinBySideInput, index_ranges, to_join
 from .shuffle import Regroup, bucket_count
-from .storage import storage_for
+from .storage import output_folder, storage_for
 from .typed import Transform, table_of, typed
 
 # In a bucket, a byte of a database weighs about as much as this many bytes of logs.
@@ -39,6 +44,10 @@ class GeoLookup(Transform):
 
     `side_input` gives them to every worker, and keeps windows. `shuffle` brings addresses and
     ranges together by IPv4 blocks of `block_bits`, and its output is in the global window.
+
+    Workers need no copy of a local database. A small one travels in the job. For a cluster, a large
+    one is copied to the pipeline's `--temp_location` if that is a bucket, or else into the output
+    folder that `directory` names. With neither, it travels in the job too.
     """
 
     PLACE_COLUMNS = tuple(PLACES.schema)
@@ -51,6 +60,7 @@ class GeoLookup(Transform):
         asn_db: Names | None = None,
         join: str = "side_input",
         block_bits: int = 16,
+        directory: str | os.PathLike[str] | None = None,
     ) -> None:
         super().__init__()
         if not (geo_db or asn_db):
@@ -58,6 +68,7 @@ class GeoLookup(Transform):
         if not 1 <= block_bits <= 32:
             raise UsageError(f"a block is a prefix of 1 to 32 bits, not {block_bits}")
         self._join, self._block_bits = to_join(join), block_bits
+        self._directory = directory
         self._databases = [
             find_database(to_names(paths), subject, storage_for)
             for paths, subject in ((geo_db, PLACES), (asn_db, NETWORKS))
@@ -82,8 +93,21 @@ class GeoLookup(Transform):
             table = replace(table, schema={renamed.get(k, k): v for k, v in table.schema.items()})
             rows = typed(rows | "KeepLogged" >> beam.Map(_rename, renamed), table)
         for database in self._databases:
-            rows |= database.subject.table >> self._join_with(database, rows)
+            rows |= database.subject.table >> self._join_with(self._ship(database, rows), rows)
         return rows
+
+    def _ship(self, database: Database, rows: PCollection) -> Database:
+        options: Any = rows.pipeline.options
+        if local_bytes(database) <= SMALL_BYTES:
+            return ship(database, None)
+        if runs_here(rows.pipeline) or options.view_as(TestOptions).dry_run:
+            return database
+        if "://" in (temporary := options.view_as(GoogleCloudOptions).temp_location or ""):
+            return ship(database, (storage_for(temporary), f"{temporary.rstrip('/')}/databases"))
+        if not self._directory:
+            return ship(database, None)
+        folder = output_folder(self._directory)
+        return ship(database, (folder.storage, folder.path(f"{STAGING}/databases")))
 
     def _join_with(self, database: Database, rows: PCollection) -> Transform:
         scale = AddressScale(self._block_bits, isinstance(database, TreeDatabase))

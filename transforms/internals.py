@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import itertools
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -146,3 +147,8 @@ def unused_label(pipeline: beam.Pipeline, label: str) -> str:
 def file_system_options() -> Any:
     """Those of the newest pipeline, or on a worker, of its job. None before there is one."""
     return FileSystems._pipeline_options or RuntimeValueProvider.runtime_options
+
+
+def runs_here(pipeline: Any) -> bool:
+    """Whether its workers are sure to be on this machine. Options do not name a runner's object."""
+    return bool(re.search("Direct|FnApi|Prism", type(pipeline.runner).__name__))

@@ -42,7 +42,11 @@ def geo_lookup(job: "Job", columns: Collection[str] | None = None) -> "GeoLookup
     if settings.geo_join == "shuffle" and engine_of(settings.runner) == "Prism":
         raise UsageError("PrismRunner drops hits after --geo_join shuffle as late: use side_input")
     lookup = GeoLookup(
-        geo_db, asn_db=asn_db, join=settings.geo_join, block_bits=settings.geo_block_bits
+        geo_db,
+        asn_db=asn_db,
+        join=settings.geo_join,
+        block_bits=settings.geo_block_bits,
+        directory=settings.output,
     )
     if lookup.warnings:
         job.count(job.pipeline | "GeoWarnings" >> Create([Totals(warnings=lookup.warnings)]))

@@ -3,12 +3,15 @@ import gzip
 import ipaddress
 import json
 import shutil
+import zipfile
 
 import geoip2.database
 import geoip2.errors
 import pytest
 
+from beamlogs.columns.geo.shipping import ship
 from beamlogs.columns.geo.subjects import NETWORKS
+from beamlogs.io.storage import LocalStorage
 from beamlogs.model.errors import BeamlogsError, UsageError
 from tests.ranges import look_up, open_database
 from tests.support import SAMPLE, shared
@@ -257,3 +260,16 @@ def test_a_bad_row_is_named(save, row, message):
 def test_a_file_that_is_no_database_is_refused_at_once(save, name, content, message):
     with pytest.raises(UsageError, match=f"^--geo_db: .*{message}"):
         open_database(save(content, name))
+
+
+@pytest.mark.parametrize("is_copied", [False, True])
+def test_a_database_that_is_shipped_is_read_without_its_file(tmp_path, is_copied):
+    archive = tmp_path / "places.zip"
+    with zipfile.ZipFile(archive, "w") as members:
+        members.writestr("v4.csv", "192.0.2.0/24,NA\n")
+        members.writestr("v6.csv", "2001:db8::/32,JP\n")
+    shared = (LocalStorage(), str(tmp_path / "shared")) if is_copied else None
+    shipped = ship(open_database(archive), shared)
+    archive.unlink()
+    assert [place[0] for place in look_up(shipped, ["192.0.2.1", "2001:db8::1"])] == ["NA", "JP"]
+    assert len(list(tmp_path.glob("shared/*"))) == is_copied

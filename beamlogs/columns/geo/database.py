@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -39,6 +39,13 @@ class TreeDatabase:
     def size(self) -> int:
         return self.file.size
 
+    @property
+    def files(self) -> list[DataFile]:
+        return [self.file]
+
+    def with_files(self, change: Callable[[DataFile], DataFile]) -> "TreeDatabase":
+        return replace(self, file=change(self.file))
+
     def chunks(self) -> Iterator[Chunk]:
         with _on_a_worker():
             yield from _chunks(self.file)
@@ -61,6 +68,17 @@ class TextDatabase:
     @property
     def size(self) -> int:
         return sum(table.file.size for table in self.tables)
+
+    @property
+    def files(self) -> list[DataFile]:
+        return [layout.file for layout in (*self.tables, self.locations) if layout]
+
+    def with_files(self, change: Callable[[DataFile], DataFile]) -> "TextDatabase":
+        def changed(layout: Layout) -> Layout:
+            return replace(layout, file=change(layout.file))
+
+        locations = changed(self.locations) if self.locations else None
+        return replace(self, tables=tuple(map(changed, self.tables)), locations=locations)
 
     @property
     def warnings(self) -> tuple[str, ...]:

@@ -1,13 +1,14 @@
 """The files of a database as it was downloaded: loose, in a folder, or in an archive."""
 
 import contextlib
+import io
 import lzma
 import re
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import IO, Any
 
 from xopen import xopen
@@ -33,12 +34,17 @@ class DataFile:
     name: str
     size: int
     member: str | None = None
+    # The stored bytes, if they travel with the job.
+    content: bytes | None = field(default=None, repr=False)
 
     @contextlib.contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """The content, decompressed."""
         with _reading(self.name), contextlib.ExitStack() as stack:
-            file: Any = stack.enter_context(self.storage.open(self.path))
+            stored = (
+                self.storage.open(self.path) if self.content is None else io.BytesIO(self.content)
+            )
+            file: Any = stack.enter_context(stored)
             if self.member and _TAR.search(self.path):
                 file = stack.enter_context(tarfile.open(fileobj=file)).extractfile(self.member)
                 # It bears the archive's name, by whose ending xopen would decompress it again.
@@ -68,7 +74,7 @@ def list_data_files(
             raise UsageError(f"no file matches '{pattern}'")
         found = [
             file
-            for name, size, _ in matched
+            for name, size, *_ in matched
             for file in _unpacked(DataFile(storage, storage.resolve(name), name, size))
             if _DATA.search(file.name) or (len(matched) == 1 and not file.member)
         ]
