@@ -40,7 +40,7 @@ class Watched:
             files = list(storage.match(self._anchored(pattern) if relative else pattern))
             # Unless the pattern names them, as in conn_log*.
             wants_others = bool(re.search(r"(conn|health_check)_log", pattern))
-            for found, size, _ in files:
+            for found, size, *_ in files:
                 name = os.path.relpath(found, self.directory) if relative else found
                 path = storage.resolve(found)
                 is_other = is_beside_access_logs(name) and not wants_others

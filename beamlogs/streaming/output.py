@@ -7,13 +7,12 @@ from typing import Any
 
 import polars as pl
 
-from ..io.folder import SUMMARY, OutputFolder
+from ..io.folder import STREAM_MANIFEST, SUMMARY, OutputFolder
 from ..io.parts import stage_parts
 from ..model.errors import UsageError
 from ..model.tables import Table
 from .journal import Journal
 
-_MANIFEST = ".beamlogs/stream.json"
 _UNSET = ("None", "False", "[]")
 
 
@@ -29,15 +28,10 @@ def digest(batch: pl.DataFrame) -> str:
     return hashlib.blake2s(batch.sort(pl.all()).write_csv().encode(), digest_size=8).hexdigest()
 
 
-def write_summary(folder: OutputFolder, summary: dict[str, Any]) -> None:
-    staged = folder.stage(json.dumps(summary, indent=2).encode() + b"\n", SUMMARY)
-    folder.storage.move([(staged.path, folder.path(SUMMARY))])
-
-
 def read_manifest(folder: OutputFolder) -> dict[str, Any]:
     """What the stream that has used this folder was started with. Empty if there was none."""
-    exists = folder.storage.exists(folder.path(_MANIFEST))
-    return json.loads(folder.read(_MANIFEST)) if exists else {}
+    exists = folder.storage.exists(folder.path(STREAM_MANIFEST))
+    return json.loads(folder.read(STREAM_MANIFEST)) if exists else {}
 
 
 def claim(
@@ -68,9 +62,10 @@ def claim(
             f"{folder.root} holds a stream's results, and no checkpoint to go on from. "
             "Pass one with --savepoint_path, or choose another --output."
         )
+    folder.hold()
     manifest = json.dumps({"settings": settings, "formats": formats}, indent=2)
     try:
-        folder.storage.write(folder.path(_MANIFEST), manifest.encode())
+        folder.storage.write(folder.path(STREAM_MANIFEST), manifest.encode())
     except OSError as error:
         raise UsageError(f"cannot write to {folder.root}: {error.strerror or error}") from None
 

@@ -18,7 +18,8 @@ from beamlogs.model.errors import UsageError
 from beamlogs.model.tables import REJECTS, Table
 from beamlogs.streaming.late import LATE, split_late
 from beamlogs.streaming.ledger import Ledger, Written
-from beamlogs.streaming.output import digest, write_part, write_summary
+from beamlogs.streaming.output import digest, write_part
+from beamlogs.streaming.summary_file import summary_file
 from beamlogs.streaming.windows import PLAIN_WINDOW, micros, stamp
 
 from ..internals import declare, is_windowed
@@ -153,4 +154,7 @@ class _Account(beam.DoFn):
 
     def finish_bundle(self) -> None:
         if self._changed:
-            write_summary(self._folder, self._changed.summary(self._tables))
+            summary_file(self._folder.root).write(self._folder, self._changed.summary(self._tables))
+
+    def teardown(self) -> None:
+        summary_file(self._folder.root).flush()
