@@ -11,7 +11,7 @@ import polars as pl
 from apache_beam.pvalue import AsList, AsSingleton, PCollection, TaggedOutput
 
 from beamlogs.analysis.graph import graphml, scoring
-from beamlogs.analysis.graph.counting import TRANSITIONS, PageSets, count_transitions
+from beamlogs.analysis.graph.counting import TRANSITIONS, PageSets, count_transitions, tell_cuts
 from beamlogs.model.batches import Merge, decode, encode
 from beamlogs.model.counts import add_counts
 from beamlogs.model.errors import UsageError
@@ -35,7 +35,8 @@ class PageGraph(NamedTuple):
 class PageEdges(Transform):
     """Bounded batches of `sessions` in; a `PageGraph` out, in the global window.
 
-    A session with more than `max_session_pages` distinct pages counts in `transitions` only.
+    A session with more than `max_session_pages` distinct pages counts in `transitions` only, as
+    does one whose pairs would take over 4 MB. Paths are cut at 1,000 bytes, and kept distinct.
     Pairs and transitions seen fewer than `min_count` times are dropped. Each page gets up to
     `top` related pages.
     """
@@ -50,10 +51,8 @@ class PageEdges(Transform):
         source = table_of(sessions, "PageEdges", "sessions", ["paths"])
         buckets = bucket_count(source)
         count = beam.FlatMap(_count, self._most_pages)
-        counts = sessions | "Count" >> count.with_outputs(
-            "pages", "paired", "left_out", main="pairs"
-        )
-        for name, holds in {"pairs": Batch, "pages": Batch, "paired": int, "left_out": int}.items():
+        counts = sessions | "Count" >> count.with_outputs("pages", "paired", "cuts", main="pairs")
+        for name, holds in {"pairs": Batch, "pages": Batch, "paired": int, "cuts": Any}.items():
             declare(getattr(counts, name), holds)
 
         paired = counts.paired | "AllPaired" >> beam.CombineGlobally(sum)
@@ -81,13 +80,13 @@ class PageEdges(Transform):
             | "ByTransition" >> Regroup(["from_page", "to_page"], buckets, add_counts)
             | "Frequent" >> beam.Map(_frequent, self._min_count)
         )
-        left_out = counts.left_out | "AllLeftOut" >> beam.CombineGlobally(sum)
+        cuts = counts.cuts | "AllCuts" >> beam.CombineGlobally(_add_cuts)
         sized = partial(replace, input_bytes=source.input_bytes)
         return PageGraph(
             typed(edges, sized(scoring.PAGE_EDGES)),
             typed(transitions, sized(TRANSITIONS)),
             typed(related, sized(scoring.RELATED_PAGES)),
-            as_totals(left_out | "Warn" >> beam.FlatMap(_warn_of_long, self._most_pages)),
+            as_totals(cuts | "Warn" >> beam.FlatMap(_warn_of_cuts, self._most_pages)),
         )
 
 
@@ -111,7 +110,7 @@ def _count(sessions: pl.DataFrame, most_pages: int) -> Iterator[Any]:
     yield from sets.pairs()
     yield TaggedOutput("pages", sets.pages())
     yield TaggedOutput("paired", sets.sessions)
-    yield TaggedOutput("left_out", sets.left_out)
+    yield TaggedOutput("cuts", sets.cuts())
 
 
 _Bucket = tuple[int, dict[str, Iterable[bytes]]]
@@ -137,14 +136,13 @@ def _frequent(counts: pl.DataFrame, min_count: int) -> pl.DataFrame:
     return counts.filter(pl.last() >= min_count)
 
 
-def _warn_of_long(sessions: int, most_pages: int) -> Iterator[Totals]:
-    if sessions:
-        which = "1 session" if sessions == 1 else f"{sessions:,} sessions"
-        warning = (
-            f"the pairs leave out {which} with more than {most_pages:,} distinct pages "
-            "(--max_session_pages)."
-        )
-        yield Totals(counts=Counter(sessions_left_out_of_pairs=sessions), warnings={warning})
+def _add_cuts(cuts: Iterable[Counter[str]]) -> Counter[str]:
+    return sum(map(Counter, cuts), Counter())
+
+
+def _warn_of_cuts(cuts: Counter[str], most_pages: int) -> Iterator[Totals]:
+    if cuts:
+        yield tell_cuts(Counter(cuts), most_pages)
 
 
 class ExportGraphml(Transform):

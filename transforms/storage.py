@@ -138,7 +138,7 @@ class _BeamStorage(Bucket):
 
     def _found(self, file: Any) -> Found:
         version = f"{file.size_in_bytes}:{int(file.last_updated_in_seconds)}"
-        return Found(file.path, file.size_in_bytes, version)
+        return Found(file.path, file.size_in_bytes, version, file.last_updated_in_seconds or None)
 
     def stat(self, path: str) -> Found | None:
         files = self._files
@@ -160,7 +160,7 @@ class _BeamStorage(Bucket):
                     data += more
                 return data
         finally:
-            if self.stat(file.path) != file:
+            if not (now := self.stat(file.path)) or now.version != file.version:
                 raise FileGone(file.path)
 
     def write(self, path: str, data: bytes) -> None:
@@ -213,12 +213,14 @@ class _S3(_BeamStorage):
             pages = self._client.get_paginator("list_objects_v2")
             for page in pages.paginate(Bucket=bucket, Prefix=start):
                 for each in page.get("Contents", []):
-                    yield Found(f"s3://{bucket}/{each['Key']}", each["Size"], each["ETag"])
+                    path, modified = f"s3://{bucket}/{each['Key']}", each["LastModified"]
+                    yield Found(path, each["Size"], each["ETag"], modified.timestamp())
 
     def stat(self, path: str) -> Found | None:
         with contextlib.suppress(FileGone), _unless_changed(Found(path, 0)):
             answer = self._client.head_object(**self._object(path))
-            return Found(path, answer["ContentLength"], answer["ETag"])
+            modified = answer["LastModified"].timestamp()
+            return Found(path, answer["ContentLength"], answer["ETag"], modified)
         return None
 
     def fetch(self, file: Found, start: int, stop: int) -> bytes:
@@ -286,7 +288,8 @@ class _CloudStorage(_BeamStorage):
         return self._bucket(path).blob(_split(path)[1])
 
     def _found(self, file: Any) -> Found:
-        return Found(f"gs://{file.bucket.name}/{file.name}", file.size, str(file.generation))
+        path, modified = f"gs://{file.bucket.name}/{file.name}", file.updated
+        return Found(path, file.size, str(file.generation), modified and modified.timestamp())
 
     def list(self, prefix: str) -> Iterator[Found]:
         with _as_os_error():

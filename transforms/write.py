@@ -44,6 +44,9 @@ class WriteTables(Transform):
     Unbounded tables get a part for each window as it closes, a `late` table and a running summary.
     There the budget holds for each `budget_window`, by default a minute.
 
+    The folder is locked from when the transform is applied until the results are in place, or
+    `discard` is called, or this process ends. A second run there is refused with a `UsageError`.
+
     `files` are collections of (name, bytes), such as a report's page, which are published with the
     tables. `partition_by="day"` gives each table that has times a folder for each day in UTC.
     `sql` adds the statements that declare Parquet tables to Spark SQL, Hive and Athena.
@@ -76,7 +79,7 @@ class WriteTables(Transform):
         self._budget_window = to_duration(budget_window or PLAIN_WINDOW)
 
     def discard(self) -> None:
-        """Remove what a run that has failed or was stopped had written so far."""
+        """Remove what a run that has failed or was stopped had written, and free the folder."""
         self._folder.discard_staged()
 
     def expand(self, given: Mapping[str, PCollection]) -> PCollection:

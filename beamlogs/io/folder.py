@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..model.errors import UsageError, sealed_failure
+from . import holds
 from .locks import LEASE_SECONDS, Holder, Locked, holder_of, locked
 from .storage import Storage
 from .swap import REPLACED, Swap
@@ -18,12 +19,10 @@ SUMMARY = "summary.json"
 # Hidden from Hive, Spark and shell globs by its dot.
 _PRIVATE = ".beamlogs"
 _MANIFEST = f"{_PRIVATE}/files.json"
-_STAGING = f"{_PRIVATE}/staging"
+STAGING = f"{_PRIVATE}/staging"
 STREAM_MANIFEST = f"{_PRIVATE}/stream.json"
-# One is held by the process that waits for a run, if any does. The other guards each swap.
+# One is held by the process that built a run, while it lives. The other guards each swap.
 _RUN_LOCK, _SWAP_LOCK = f"{_PRIVATE}/run.lock", f"{_PRIVATE}/swap.lock"
-# A look at a lock holds it for a moment.
-_GLANCE_SECONDS = 0.3
 # Long enough for the lease of a killed worker to run out.
 _SWAP_PATIENCE = 2 * LEASE_SECONDS
 
@@ -74,14 +73,13 @@ class OutputFolder:
                 "other files. Remove the folder, or choose another --output."
             ) from None
 
-    @contextlib.contextmanager
-    def held(self) -> Iterator[None]:
-        """Refuse every other run while this one is waited for."""
-        with contextlib.ExitStack() as stack:
-            with self._refusing():
-                lock = locked(self.storage, self.path(_RUN_LOCK), self.run, _GLANCE_SECONDS)
-                stack.enter_context(lock)
-            yield
+    def hold(self) -> None:
+        """Refuse other runs until this one publishes or is discarded. See `holds`."""
+        with self._refusing():
+            holds.hold(self.storage, self.path(_RUN_LOCK), self.run, owner=self)
+
+    def release(self) -> None:
+        holds.release(self.path(_RUN_LOCK), self.run)
 
     @contextlib.contextmanager
     def _refusing(self) -> Iterator[None]:
@@ -100,24 +98,27 @@ class OutputFolder:
             + (" If it was killed, the folder is free within a minute." * ("://" in self.root))
         )
 
-    def _check_free(self) -> None:
+    def _is_holder(self) -> bool:
+        """Raises `Locked` if the folder is held for a run of another process."""
         holder = holder_of(self.storage, self.path(_RUN_LOCK))
-        if holder and holder.run != self.run:
+        if holder and holder.run != self.run and not holds.is_held_here(self.path(_RUN_LOCK)):
             raise Locked(holder)
+        return bool(holder and holder.run == self.run)
 
     def _swapping(self) -> contextlib.AbstractContextManager[None]:
         return locked(self.storage, self.path(_SWAP_LOCK), self.run, _SWAP_PATIENCE)
 
     def check_usable(self, first_files: Iterable[str]) -> None:
-        """Refuse now a folder that would fail only when the work is done."""
-        with self._refusing():
-            self._check_free()
-            self._recover()
-            if clash := self._clash([SUMMARY, *first_files], self.files()):
-                raise UsageError(clash)
-            probe = self.path(f"{_STAGING}/{self.run}/probe")
-            self.storage.write(probe, b"")
-            self.storage.delete([probe], self.root)
+        """Hold the folder, or refuse it now if it would fail only when the work is done."""
+        self.hold()
+        try:
+            with self._refusing():
+                self._recover()
+                if clash := self._clash([SUMMARY, *first_files], self.files()):
+                    raise UsageError(clash)
+        except BaseException:
+            self.release()
+            raise
 
     def _clash(self, names: Iterable[str], owned: Sequence[str]) -> str | None:
         new = set(names) - set(owned)
@@ -133,23 +134,26 @@ class OutputFolder:
         return first is not None and first.path == path
 
     def stage(self, data: bytes, target: str, table: str | None = None, rows: int = 0) -> Staged:
-        path = self.path(f"{_STAGING}/{self.run}/{uuid.uuid4().hex}")
+        path = self.path(f"{STAGING}/{self.run}/{uuid.uuid4().hex}")
         self.storage.write(path, data)
         return Staged(path, target, table, rows, time.time_ns())
 
     def publish(self, staged: Sequence[Staged], suffix: str, summary: dict[str, Any]) -> None:
         """Replace the earlier results, or fail and leave them. Safe to stop, and to run again."""
         try:
-            self._check_free()
             with self._swapping():
+                self._is_holder()
                 self._settle()
-                if self._manifest().get("run") != self.run:
-                    self._replace(_final_names(staged, suffix), summary)
+                self._replace(_final_names(staged, suffix), summary)
                 # The results are in place. What cannot be cleared now is left to the next run.
-                with contextlib.suppress(OSError):
+                with contextlib.suppress(OSError, Locked):
                     self._settle()
-                    self._empty(f"{_STAGING}/{self.run}")
-                    self._empty(_STAGING)
+                    self._empty(f"{STAGING}/{self.run}")
+                    self._empty(STAGING)
+                    self.release()
+                    # The process that holds it may be on another machine, and live on.
+                    if self._is_holder():
+                        self.storage.delete([self.path(_RUN_LOCK)], self.root)
         except Locked as lock:
             raise sealed_failure(self._in_use(lock.holder)) from None
         except OSError as error:
@@ -158,7 +162,9 @@ class OutputFolder:
             ) from None
 
     def _replace(self, names: dict[str, str], summary: dict[str, Any]) -> None:
-        if not set(self.storage.walk(self.path(f"{_STAGING}/{self.run}"))).issuperset(names):
+        if not set(self.storage.walk(self.path(f"{STAGING}/{self.run}"))).issuperset(names):
+            if self._manifest().get("run") == self.run:
+                return
             raise sealed_failure(
                 f"parts are missing from {self.root}. Every worker must see this folder, "
                 "and only one run may use it at a time."
@@ -210,10 +216,11 @@ class OutputFolder:
                 self._settle()
 
     def discard_staged(self) -> None:
-        """Clear up after a failure, as far as the storage lets it."""
+        """Clear up after a failure, as far as the storage lets it, and free the folder."""
         with contextlib.suppress(OSError, Locked):
             self._recover()
-            self._empty(f"{_STAGING}/{self.run}")
+            self._empty(f"{STAGING}/{self.run}")
+        self.release()
 
     def _empty(self, name: str) -> None:
         files = list(self.storage.walk(self.path(name)))

@@ -9,6 +9,8 @@ class Found(NamedTuple):
     size: int
     # Tells it from another file of its name: an inode, an ETag or a generation. It may be empty.
     version: str = ""
+    # When it was last changed, in seconds since 1970.
+    modified: float | None = None
 
 
 class FileGone(FileNotFoundError):

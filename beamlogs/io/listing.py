@@ -89,7 +89,7 @@ def _list_once(
             seen.update((path, identity or path))
             version = storage.pin(Found(path, file.size, file.version)).version
             source = file.path.encode(errors="replace").decode()
-            files.append(Piece(path, source, file.size, version=version))
+            files.append(Piece(path, source, file.size, version=version, modified=file.modified))
     if not files:
         raise UsageError("every input file is left out by --exclude, or is a result of beamlogs")
     return files

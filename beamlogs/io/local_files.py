@@ -65,7 +65,8 @@ def find_files(pattern: str, warn: Callable[[str], None]) -> Iterator[Found]:
 
 def _found(path: str, status: os.stat_result) -> Found:
     # Some file systems have no inodes.
-    return Found(path, status.st_size, f"{status.st_dev}:{status.st_ino}" if status.st_ino else "")
+    inode = f"{status.st_dev}:{status.st_ino}" if status.st_ino else ""
+    return Found(path, status.st_size, inode, status.st_mtime)
 
 
 def pin(file: Found) -> Found:

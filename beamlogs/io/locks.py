@@ -105,15 +105,24 @@ def _flock(path: str, run: str) -> Iterator[None]:
         if not _try_flock(file.fileno()):
             raise Locked(_decode(file.read()))
         # The last holder may have removed the file after it was opened here.
-        if not os.fstat(file.fileno()).st_nlink:
+        if not _is_at(file.fileno(), path):
             raise Locked(Holder())
         try:
             file.truncate(0)
             file.write(_encode(run))
             yield
         finally:
+            # The step that publishes may have removed it, and another run have made it anew.
             with contextlib.suppress(OSError):
-                os.remove(path)
+                if _is_at(file.fileno(), path):
+                    os.remove(path)
+
+
+def _is_at(descriptor: int, path: str) -> bool:
+    try:
+        return os.path.samestat(os.fstat(descriptor), os.stat(path))
+    except FileNotFoundError:
+        return False
 
 
 def _look(bucket: Bucket, path: str) -> tuple[Holder | None, str | None]:
@@ -142,8 +151,9 @@ def _lease(bucket: Bucket, path: str, run: str) -> Iterator[None]:
         while not done.wait(LEASE_SECONDS / _RENEWALS_PER_LEASE):
             with contextlib.suppress(OSError):
                 holder, version = _look(bucket, path)
-                if not holder or holder.run == run:
-                    bucket.write_if(path, _encode(run), version)
+                if not version or (holder and holder.run != run):
+                    return
+                bucket.write_if(path, _encode(run), version)
 
     renewing = threading.Thread(target=renew, daemon=True)
     renewing.start()
@@ -151,7 +161,9 @@ def _lease(bucket: Bucket, path: str, run: str) -> Iterator[None]:
         yield
     finally:
         done.set()
-        renewing.join()
+        # The garbage collector may end a hold in any thread.
+        if renewing is not threading.current_thread():
+            renewing.join()
         with contextlib.suppress(OSError):
             if (holder := _look(bucket, path)[0]) is None or holder.run == run:
                 bucket.delete([path], path)

@@ -28,6 +28,7 @@ class Piece:
     span: tuple[int, int] | None = None
     # What tells the file from a later one of its name. See `Storage.pin`.
     version: str = ""
+    modified: float | None = None
 
     def open(self, storage_for: Callable[[str], Storage]) -> BinaryIO:
         """The file as it was listed, wherever it is now. If it is lost, `FileGone` is raised."""

@@ -22,6 +22,7 @@ from beamlogs.transforms import (
     only_submits,
 )
 
+from ..launch.batch import run_to_end
 from ..launch.choice import engine_of, new_pipeline
 from . import terminal
 from .beam_options import check_beam_values
@@ -174,11 +175,7 @@ def run_pipeline(build: Callable[[Job], None], settings: Namespace, beam_args: l
         return 0
     bar = terminal.progress_bar(job.plan.stored_bytes, job.after_reading)
     with bar as advance, listen(int, advance):
-        try:
-            job.pipeline.run().wait_until_finish()
-        except BaseException:
-            job.writer.discard()
-            raise
+        run_to_end(job.pipeline, settings.runner, job.writer.discard)
     summary = job.results.summary()
     job.show()
     terminal.show_totals(summary, settings.output)

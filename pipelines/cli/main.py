@@ -10,6 +10,8 @@ from collections.abc import Sequence
 
 from beamlogs.model.errors import BeamlogsError, UsageError, unknown_name, unseal
 
+from ..launch.memory_watch import ADVICE, is_out_of_memory
+from ..launch.signals import sigterm_as_interrupt
 from .command import Command, all_commands
 from .settings import read_settings
 from .startup import start_up
@@ -38,6 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0 if name else REFUSED
 
 
+@sigterm_as_interrupt()
 def run_command(command: Command, argv: Sequence[str] | None = None) -> int:
     verbose = False
     try:
@@ -79,6 +82,8 @@ def _explain(error: Exception) -> str:
         return sealed
     if isinstance(error, BeamlogsError):
         return text
+    if is_out_of_memory(error):
+        return f"the run is out of memory. {ADVICE}"
     lines = [line for line in text.splitlines() if line.strip()] or [type(error).__name__]
     return f"the run failed: {lines[-1][:1000]}\n--verbose shows the details."
 

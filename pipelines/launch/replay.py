@@ -1,10 +1,10 @@
 """The two ways to run: a plan that sends nothing, and a replay that Ctrl-C ends in good order."""
 
-import contextlib
 import signal
 import threading
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import partial
 
 from beamlogs import Totals
@@ -15,6 +15,7 @@ from ..cli.job import DAMAGED, Job, run_pipeline
 from ..cli.main import INTERRUPTED
 from ..cli.replay_results import describe, show_plan
 from .choice import engine_of
+from .signals import handling
 
 # By default Flink cuts a bundle after some seconds. A worker would then send its lanes in turn.
 _ONE_BUNDLE = "--max_bundle_time_millis=86400000"
@@ -69,18 +70,9 @@ def replay_until_interrupted(
     return INTERRUPTED
 
 
-@contextlib.contextmanager
-def _on_first_interrupt(action: Callable[[], None]) -> Iterator[None]:
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-
+def _on_first_interrupt(action: Callable[[], None]) -> AbstractContextManager[None]:
     def handle(*details: object) -> None:
         signal.signal(signal.SIGINT, signal.default_int_handler)
         action()
 
-    earlier = signal.signal(signal.SIGINT, handle)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, earlier)
+    return handling(signal.SIGINT, handle)

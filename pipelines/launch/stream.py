@@ -1,10 +1,7 @@
 """Start a stream, and stay with it until it fails or is stopped."""
 
 import contextlib
-import signal
-import threading
 from argparse import Namespace
-from collections.abc import Iterator
 
 from beamlogs import Results
 from beamlogs.model.brokers import Topic, to_broker
@@ -28,13 +25,13 @@ def run_stream(command: Command, settings: Namespace, beam_args: list[str]) -> i
     assert command.build
     flink = None
     if engine_of(settings.runner) == "Flink":
-        flink = FlinkStream(_full_path(settings.output), beam_args)
+        flink = FlinkStream(Results(settings.output).path(), beam_args)
     beam_args = ["--streaming", *(flink.defaults() if flink else []), *beam_args]
     job = Job(settings, beam_args)
     command.build(job)
     if job.only_translate():
         return 0
-    with flink or contextlib.nullcontext(), _stopped_by_sigterm():
+    with flink or contextlib.nullcontext():
         fixed = {name: str(value) for name, value in vars(settings).items() if name not in _FREE}
         if isinstance(topic := to_broker(settings.input), Topic):
             # Brokers come and go.
@@ -50,21 +47,3 @@ def run_stream(command: Command, settings: Namespace, beam_args: list[str]) -> i
         with status_lines(job.results):
             result.wait_until_finish()
     return 0
-
-
-def _full_path(output: str) -> str:
-    # A bucket cannot be opened before the pipeline has its options.
-    return output if "://" in output else Results(output).path()
-
-
-@contextlib.contextmanager
-def _stopped_by_sigterm() -> Iterator[None]:
-    """A service manager's signal must stop the engine too."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)

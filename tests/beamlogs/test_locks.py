@@ -1,9 +1,10 @@
 """One run to a folder, on a disk and in a bucket."""
 
+import contextlib
+import json
 import multiprocessing
-import os
-import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -23,42 +24,75 @@ def place(request, tmp_path):
     return s3.storage(), f"{s3.bucket()}/out"
 
 
-def test_a_second_run_is_refused_until_the_first_ends(place):
-    first, second = OutputFolder(*place), OutputFolder(*place)
-    # It began before the first, with no process that waits for it, as a template's job does.
-    unwatched = [second.stage(b"second", "hits", "hits")]
-    with first.held():
-        refusal = f"another run \\(process {os.getpid()} on"
-        with pytest.raises(UsageError, match=refusal), second.held():
-            pass
-        with pytest.raises(UsageError, match=refusal):
+@contextlib.contextmanager
+def held_by_another_process(folder):
+    fork = multiprocessing.get_context("fork")
+    ready = fork.Event()
+
+    def hold():
+        folder.hold()
+        ready.set()
+        time.sleep(60)
+
+    other = fork.Process(target=hold)
+    other.start()
+    try:
+        assert ready.wait(30)
+        yield other.pid
+    finally:
+        other.kill()
+        other.join()
+
+
+def publish(folder, data):
+    folder.publish([folder.stage(data, "hits", "hits")], "csv", {})
+
+
+def test_a_second_run_is_refused_and_a_killed_one_leaves_the_folder_free(place):
+    second = OutputFolder(*place)
+    with held_by_another_process(OutputFolder(*place)) as process:
+        with pytest.raises(UsageError, match=f"another run \\(process {process} on"):
             second.check_usable([])
-        with pytest.raises(RunFailed, match=refusal):
-            second.publish(unwatched, "csv", {})
-        first.check_usable([])
-        first.publish([first.stage(b"first", "hits", "hits")], "csv", {})
-    with second.held():
-        assert second.read("hits/part-00000.csv") == b"first"
-    assert sorted(first.storage.walk(first.path(".beamlogs"))) == [
-        first.path(".beamlogs/files.json")
-    ]
+        # A template's job has no process that holds the folder for it.
+        with pytest.raises(RunFailed, match="another run"):
+            publish(second, b"second")
+    second.check_usable([])
+    publish(second, b"second")
+    private = second.path(".beamlogs")
+    assert list(second.storage.walk(private)) == [f"{private}/files.json"]
 
 
-def hold_and_die(folder):
-    with folder.held():
-        os.kill(os.getpid(), signal.SIGKILL)
+def test_a_worker_that_publishes_frees_the_folder_though_the_launcher_lives(place):
+    first, second = OutputFolder(*place), OutputFolder(*place)
+    with held_by_another_process(first):
+        publish(first, b"first")
+        second.check_usable([])
+    assert second.read("hits/part-00000.csv") == b"first"
+    second.discard_staged()
 
 
-def test_a_killed_run_leaves_the_folder_free(place):
-    killed = multiprocessing.get_context("fork").Process(
-        target=hold_and_die, args=[OutputFolder(*place)]
-    )
-    killed.start()
-    killed.join()
-    folder = OutputFolder(*place)
-    assert folder.storage.exists(folder.path(".beamlogs/run.lock"))
-    with folder.held():
-        folder.check_usable([])
+def test_a_thread_may_start_again_after_a_failure_but_not_beside_another(place):
+    failed, again = OutputFolder(*place), OutputFolder(*place)
+    failed.check_usable([])
+    again.check_usable([])
+    with ThreadPoolExecutor() as pool, pytest.raises(UsageError, match="another run"):
+        pool.submit(OutputFolder(*place).check_usable, []).result()
+    again.discard_staged()
+
+
+def test_runs_that_nothing_holds_publish_in_turn(tmp_path):
+    def attempt(number):
+        folder = OutputFolder(LocalStorage(), str(tmp_path))
+        # The other's clearing up may take its parts away.
+        with contextlib.suppress(RunFailed, OSError):
+            parts = [folder.stage(b"%d" % number, "hits", "hits") for _ in range(20)]
+            folder.publish(parts, "csv", {"run": number})
+
+    with ThreadPoolExecutor(2) as pool:
+        for first in range(0, 20, 2):
+            list(pool.map(attempt, [first, first + 1]))
+            winner = json.loads((tmp_path / "summary.json").read_text())["run"]
+            assert [part.read_text() for part in tmp_path.glob("hits/*")] == [str(winner)] * 20
 
 
 def test_a_lease_lasts_as_long_as_it_is_renewed(s3, monkeypatch):

@@ -162,9 +162,8 @@ def test_whichever_operation_fails_the_results_are_whole(root, tmp_path, stays_f
         storage = Failing(number, stays_full, copies)
         folder = OutputFolder(storage, str(copy))
         try:
-            with folder.held():
-                folder.check_usable([])
-                folder.publish(stage(folder, NEW), "csv", {"tables": list(NEW)})
+            folder.check_usable([])
+            folder.publish(stage(folder, NEW), "csv", {"tables": list(NEW)})
             expected = NEW
         except (UsageError, RunFailed, OSError):
             folder.discard_staged()
@@ -172,6 +171,7 @@ def test_whichever_operation_fails_the_results_are_whole(root, tmp_path, stays_f
         assert visible(copy) == complete(expected), number
         listed = set(OutputFolder(LocalStorage(), str(copy)).files())
         assert listed == set(complete(expected)) - set(FOREIGN), number
+        folder.release()
         outcomes.add(expected is NEW)
         publish(copy, {"c": [b"next"]})
         assert visible(copy) == complete({"c": [b"next"]})

@@ -2,14 +2,20 @@
 
 import json
 import runpy
+import signal
 import socket
 import sys
 import tarfile
+from types import SimpleNamespace
 
 import pytest
-from apache_beam.runners.dataflow.dataflow_runner import DataflowRunner
+from apache_beam.options.pipeline_options import PipelineOptions
+from apache_beam.runners.dataflow.dataflow_runner import DataflowPipelineResult, DataflowRunner
+from google.cloud import dataflow as dataflow_api
 
 from pipelines.cli.command import all_commands
+from pipelines.launch.batch import run_to_end
+from pipelines.launch.signals import sigterm_as_interrupt
 from tests.engines import fill_in, matrix_cases
 from tests.support import ROOT, SAMPLE
 
@@ -102,3 +108,34 @@ def test_the_flex_templates_launcher_takes_its_parameters(jobs, monkeypatch, tmp
 def test_refusals(flags, message, run):
     result = run("sessions", "--input", SAMPLE / "access.log", *flags)
     assert (result.status, message in result.err) == (2, True), result.err
+
+
+class Service:
+    """Stands in for Google's side of a job that is running, under Beam's own result class."""
+
+    def __init__(self, accepts):
+        self.accepts, self.asked = accepts, []
+        self.job = dataflow_api.Job(id="job-7", current_state="JOB_STATE_RUNNING")
+        self.dataflow_client = self
+
+    def get_job(self, job_id):
+        return self.job
+
+    def modify_job_state(self, job_id, state):
+        self.asked.append((job_id, state))
+        return self.accepts
+
+
+@pytest.mark.parametrize(
+    ("accepts", "told"),
+    [(True, "is cancelling the job job-7"), (False, "jobs cancel job-7 --project my-project")],
+)
+def test_ctrl_c_cancels_the_job_or_names_it_and_leaves_its_files(accepts, told, capsys):
+    service, options, discarded = Service(accepts), PipelineOptions(CLOUD), []
+    result = DataflowPipelineResult(service.job, service, options)
+    result.wait_until_finish = lambda: signal.raise_signal(signal.SIGTERM)
+    pipeline = SimpleNamespace(options=options, run=lambda: result)
+    with pytest.raises(KeyboardInterrupt), sigterm_as_interrupt():
+        run_to_end(pipeline, "DataflowRunner", lambda: discarded.append(True))
+    assert (service.asked, discarded) == ([("job-7", "JOB_STATE_CANCELLED")], [])
+    assert told in capsys.readouterr().err

@@ -4,11 +4,11 @@ import signal
 import threading
 
 import pytest
+from beamlogs.streaming.brokers import Topic
 
 from beamlogs import ParseOptions, RunFailed
 from beamlogs.parsing.parser import Parser
 from beamlogs.streaming import kafka
-from beamlogs.streaming.brokers import Topic
 from beamlogs.streaming.progress import Clock, Cursor, Progress, Step
 from tests.clusters.kafka import KafkaBroker
 from tests.clusters.processes import Processes, wait_for

@@ -10,8 +10,10 @@ from beamlogs.columns.routes import Routes
 from beamlogs.model.values import to_duration, to_names
 from beamlogs.replay.options import SAFE_METHODS, ReplayOptions, check_target
 from beamlogs.replay.requests import COLUMNS
+from beamlogs.replay.sockets import allow_sockets
 
 from ..anonymize import AnonymizeIps
+from ..internals import runs_here
 from ..logs import join_totals, records_of
 from ..typed import Transform, table_of
 from .scheduling import ScheduleRequests
@@ -95,6 +97,9 @@ class Replay(Transform):
         runner = type(hits.pipeline.runner).__name__
         lanes = options.lanes or default_lanes(runner, hits.pipeline.options)
         lanes = min(lanes, options.concurrency)
+        if lanes == 1 and runs_here(hits.pipeline):
+            # Refused now, before the logs are read. Elsewhere each sender sees to it.
+            allow_sockets(options.concurrency)
         schedule = hits | ScheduleRequests(options)
         must_stop = self._stop.is_set if self._stop else None
         send = SendRequests(options, lanes, schedule.plan, self._wait_for, must_stop)

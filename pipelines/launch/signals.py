@@ -1,0 +1,40 @@
+"""A service manager's SIGTERM does whatever Ctrl-C would do at that moment."""
+
+import contextlib
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any
+
+
+@contextlib.contextmanager
+def handling(number: int, handler: Callable[[int, Any], None]) -> Iterator[None]:
+    """Only the main thread can have signals."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    earlier = signal.signal(number, handler)
+    try:
+        yield
+    finally:
+        signal.signal(number, earlier)
+
+
+@contextlib.contextmanager
+def sigterm_as_interrupt() -> Iterator[None]:
+    with contextlib.ExitStack() as stack:
+        # A shell starts a background job so. Beam wraps the handler that it finds, and needs one.
+        if not callable(signal.getsignal(signal.SIGINT)):
+            stack.enter_context(handling(signal.SIGINT, _interrupt_if_terminated))
+        stack.enter_context(handling(signal.SIGTERM, _as_interrupt))
+        yield
+
+
+def _as_interrupt(number: int, frame: Any) -> None:
+    handler = signal.getsignal(signal.SIGINT)
+    (handler if callable(handler) else signal.default_int_handler)(number, frame)
+
+
+def _interrupt_if_terminated(number: int, frame: Any) -> None:
+    if number == signal.SIGTERM:
+        raise KeyboardInterrupt
