@@ -7,7 +7,8 @@ import pytest
 from beamlogs import UsageError
 from beamlogs.io.folder import OutputFolder
 from beamlogs.io.storage import LocalStorage
-from beamlogs.streaming.output import claim, write_summary
+from beamlogs.streaming.output import claim
+from beamlogs.streaming.summary_file import SummaryFile
 from pipelines.launch.flink_stream import FlinkStream
 from tests.pipelines.test_dataflow import DRY_RUN, IMAGE, jobs, step_names  # noqa: F401
 from tests.support import ROOT, SAMPLE, hit
@@ -82,7 +83,7 @@ def test_a_folder_takes_only_the_stream_that_it_holds(tmp_path, run, write_log):
     folder = OutputFolder(LocalStorage(), str(tmp_path / "stream"))
     claim(folder, {"interval": "1h"}, [])
     claim(folder, {"interval": "1m"}, [])
-    write_summary(folder, {})
+    SummaryFile().write(folder, {})
     claim(folder, {"interval": "1m"}, [])
     with pytest.raises(UsageError, match="another --interval"):
         claim(folder, {"interval": "1h"}, [])
