@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import groupby
 from typing import BinaryIO
 
 from ..formats.headers import NO_HEADER
@@ -51,20 +52,46 @@ class LineReader:
             belonging += ahead
 
 
-def find_cut(file: BinaryIO, at: int, give_up: int | None, find_record: FindRecord) -> int | None:
-    """The first safe cut from `at` on. None if no record starts before `give_up`."""
-    if at == 0:
+def find_start(file: BinaryIO, start: int, end: int, find_record: FindRecord) -> int | None:
+    """The first record of a range. None if it has none: its lines go with the record above."""
+    if start == 0:
         return 0
+    lines = _from_line_start(file, start, end)
+    while lines.position < end:
+        belonging, beyond = lines.continuation(find_record)
+        if beyond or not belonging:
+            return beyond[0].offset if beyond and beyond[0].offset < end else None
+    return None
+
+
+def find_stop(file: BinaryIO, end: int, find_record: FindRecord) -> tuple[int, bool]:
+    """Where a range's last message is complete, and whether a record starts there."""
+    lines = _from_line_start(file, end, None)
+    _, beyond = lines.continuation(find_record)
+    return (beyond[0].offset, True) if beyond else (lines.position, False)
+
+
+def _from_line_start(file: BinaryIO, at: int, give_up: int | None) -> LineReader:
     file.seek(at - 1)
     lines = LineReader(file, "", at - 1, None)
     while (passed := lines.read(1 << 16, line=True)) and not passed.endswith(b"\n"):
         if give_up is not None and lines.position >= give_up:
-            return None
-    while give_up is None or lines.position < give_up:
-        belonging, beyond = lines.continuation(find_record)
-        if beyond or not belonging:
-            return beyond[0].offset if beyond else lines.position
-    return None
+            break
+    return lines
+
+
+def until_next_record(
+    file: BinaryIO, start: int, last: list[Segment], size: int, find_record: FindRecord
+) -> Iterator[list[Segment]]:
+    """The blocks between the block `last`, which ends at `start`, and the next record."""
+    file.seek(start)
+    lines = LineReader(file, last[0].source, start, None)
+    belonging, beyond = lines.continuation(find_record)
+    above = _last_record(last, find_record) or last[0].above if belonging else None
+    while belonging:
+        for _, block in groupby(belonging, lambda line: (line.offset - start) // size):
+            yield _below(above, list(block))
+        belonging, beyond = ([], []) if beyond else lines.continuation(find_record)
 
 
 def cut_blocks(

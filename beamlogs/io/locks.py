@@ -99,8 +99,15 @@ def _try_flock(descriptor: int, shared: bool = False) -> bool:
 
 @contextlib.contextmanager
 def _flock(path: str, run: str) -> Iterator[None]:
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    with open(path, "a+b", buffering=0) as file:
+    try:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        file = open(path, "a+b", buffering=0)  # noqa: SIM115
+    except FileNotFoundError:
+        if not os.path.isdir(os.path.dirname(os.path.dirname(path))):
+            raise
+        # The last holder has just removed the folder.
+        raise Locked(Holder()) from None
+    with file:
         file.seek(0)
         if not _try_flock(file.fileno()):
             raise Locked(_decode(file.read()))
@@ -116,6 +123,8 @@ def _flock(path: str, run: str) -> Iterator[None]:
             with contextlib.suppress(OSError):
                 if _is_at(file.fileno(), path):
                     os.remove(path)
+                    # A run that wrote nothing leaves nothing.
+                    os.rmdir(os.path.dirname(path))
 
 
 def _is_at(descriptor: int, path: str) -> bool:

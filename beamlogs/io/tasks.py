@@ -6,7 +6,15 @@ from functools import partial
 from typing import BinaryIO
 
 from ..parsing.segments import Segment
-from .blocks import FindRecord, carry_headers, cut_blocks, find_cut, split_cut_line
+from .blocks import (
+    FindRecord,
+    carry_headers,
+    cut_blocks,
+    find_start,
+    find_stop,
+    split_cut_line,
+    until_next_record,
+)
 from .found import FileGone, Found
 from .log_file import LogFile, unpack_at_once
 from .storage import Storage
@@ -88,15 +96,19 @@ class TaskReader:
 
     def _range(self, piece: Piece, start: int, end: int) -> Iterator[Block]:
         with piece.open(self.storage_for) as file:
-            first = find_cut(file, start, end, self.find_record)
+            first = find_start(file, start, end, self.find_record)
             if first is None:
                 return
-            stop = find_cut(file, end, None, self.find_record)
+            stop, is_at_record = find_stop(file, end, self.find_record)
             file.seek(first)
             # The slack lets a range of one block's size be one read.
             size = self.block_bytes * 9 // 8
-            for segments in cut_blocks(file, piece.source, (first, stop), size, self.find_record):
-                yield Block(segments, stored_bytes=sum(len(s.data) for s in segments))
+            last: list[Segment] = []
+            for last in cut_blocks(file, piece.source, (first, stop), size, self.find_record):
+                yield _as_stored(last)
+            if last and not is_at_record:
+                rest = until_next_record(file, stop, last, self.block_bytes, self.find_record)
+                yield from map(_as_stored, rest)
 
     def _whole(self, piece: Piece) -> Iterator[Block]:
         opener = partial(piece.open, self.storage_for)
@@ -120,3 +132,7 @@ class TaskReader:
                 told = position
             if log.damage:
                 yield Block(damaged={piece.source: log.damage})
+
+
+def _as_stored(segments: list[Segment]) -> Block:
+    return Block(segments, stored_bytes=sum(len(segment.data) for segment in segments))
