@@ -10,6 +10,7 @@ from .model.totals import Totals
 from .processing.processor import Processor
 
 if TYPE_CHECKING:
+    from .analysis.patterns.tables import mine_patterns
     from .generate.log import GeneratedLog
     from .previews import KnownFormat, Preview, list_formats, preview
     from .report.options import ReportOptions
@@ -23,6 +24,7 @@ _LAZY = {
     "ReportOptions": ".report.options",
     "Results": ".results",
     "list_formats": ".previews",
+    "mine_patterns": ".analysis.patterns.tables",
     "preview": ".previews",
 }
 
@@ -42,6 +44,7 @@ __all__ = [
     "Totals",
     "UsageError",
     "list_formats",
+    "mine_patterns",
     "preview",
 ]
 

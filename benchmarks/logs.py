@@ -60,6 +60,14 @@ def with_slow_lines(log: Path) -> Path:
     return _rewritten(log, "slow", pl.when(_NUMBER % 10 == 0).then(escaped).otherwise(_LINE))
 
 
+def with_names(log: Path) -> Path:
+    """Every message of an application log ends in a name of its own, which holds no digit."""
+    name = _NUMBER.hash(seed=0).cast(pl.String).str.head(12)
+    named = pl.format("{} for {}", _LINE, name.str.replace_many([*"0123456789"], [*"ghjkmnpqrt"]))
+    is_message = _LINE.str.contains(" - ", literal=True)
+    return _rewritten(log, "names", pl.when(is_message).then(named).otherwise(_LINE))
+
+
 def gzipped(log: Path, files: int) -> Path:
     """A folder with the same lines in so many files."""
 

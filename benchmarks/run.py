@@ -11,6 +11,7 @@ from pathlib import Path
 from . import logs
 from .engines import engines
 from .geo_databases import fetch_databases
+from .patterns import pattern_accuracy, patterns
 from .replay import replay
 from .streaming import streams
 from .timing import Bench, Run, Yardstick, row
@@ -111,7 +112,10 @@ def growth(bench: Bench) -> None:
 
 _PARTS = {
     part.__name__: part
-    for part in (peers, report, commands, formats, shapes, growth, engines, replay, streams)
+    for part in (
+        *(peers, report, commands, formats, shapes, growth, engines, replay, streams),
+        *(patterns, pattern_accuracy),
+    )
 }
 
 if __name__ == "__main__":

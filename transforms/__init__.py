@@ -21,6 +21,7 @@ from .histogram import Histogram
 from .levels import CountLevels
 from .logs import Logs
 from .parse_lines import ParseLines
+from .patterns import MinePatterns
 from .process import Process, Processed
 from .progress import listen
 from .range_join import RangeJoin
@@ -54,6 +55,7 @@ __all__ = [
     "GeoLookup",
     "Histogram",
     "Logs",
+    "MinePatterns",
     "PageEdges",
     "PageGraph",
     "ParseLines",

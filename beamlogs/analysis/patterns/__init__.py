@@ -1,0 +1,1 @@
+"""Message patterns: mask each message to a shape, count the shapes, and mine templates."""

@@ -1,0 +1,90 @@
+"""`patterns` beside untuned Drain3: grouping accuracy on Loghub's labelled sets, and speed.
+
+`python -m benchmarks.patterns` prints the accuracy alone.
+"""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import polars as pl
+
+from beamlogs.analysis.patterns.tables import assign_patterns
+from beamlogs.model.tables import TIME
+
+from . import logs
+from .timing import ROOT, Bench, row
+
+LOGHUB = ROOT.parent / "shared" / "data" / "loghub"
+# Drain3 pins releases of two packages that Beam cannot use, so it lives in a folder of its own.
+_DRAIN3 = Path.home() / ".cache" / "beamlogs" / "drain3"
+_RUN_DRAIN3 = """
+import json, sys, time
+from drain3 import TemplateMiner
+from drain3.template_miner_config import TemplateMinerConfig
+messages, miner = json.load(sys.stdin), TemplateMiner(config=TemplateMinerConfig())
+start = time.perf_counter()
+groups = [miner.add_log_message(message)["cluster_id"] for message in messages]
+json.dump([groups, time.perf_counter() - start], sys.stdout)
+"""
+
+
+def drain3(messages: pl.Series) -> tuple[pl.Series, float]:
+    """Each message's group, and the seconds of mining alone."""
+    if not _DRAIN3.exists():
+        install = ["-m", "pip", "install", "--quiet", "--target", str(_DRAIN3), "drain3==0.9.11"]
+        subprocess.run([sys.executable, *install], check=True, stderr=subprocess.DEVNULL)
+    answer = subprocess.check_output(
+        [sys.executable, "-c", _RUN_DRAIN3],
+        input=json.dumps(messages.to_list()).encode(),
+        env=os.environ | {"PYTHONPATH": str(_DRAIN3)},
+    )
+    groups, seconds = json.loads(answer)
+    return pl.Series(groups), seconds
+
+
+def labelled(path: Path) -> pl.DataFrame:
+    """A Loghub set as events of one level, so that only the messages tell them apart."""
+    return pl.read_csv(path, infer_schema=False).select(
+        label="EventId", message="Content", level=pl.lit("INFO"), time=pl.lit(0).cast(TIME)
+    )
+
+
+def grouping_accuracy(labels: pl.Series, groups: pl.Series) -> float:
+    """The share of messages whose group holds all the messages of their label, and no other."""
+    pairs = pl.DataFrame({"label": labels, "group": groups})
+    whole = pl.col("group").n_unique().over("label") == 1
+    pure = pl.col("label").n_unique().over("group") == 1
+    return pairs.select((whole & pure).mean()).item()
+
+
+def pattern_accuracy(bench: Bench | None = None) -> None:
+    scores = {}
+    for path in sorted(LOGHUB.glob("*_structured.csv")):
+        events = labelled(path)
+        found = assign_patterns(events)["pattern_id"], drain3(events["message"])[0]
+        scores[path.name.split("_")[0]] = [grouping_accuracy(events["label"], f) for f in found]
+    if not scores:
+        print(f"| grouping accuracy | | | not measured: {LOGHUB} is absent |")
+        return
+    scores["mean"] = [sum(column) / len(column) for column in zip(*scores.values(), strict=True)]
+    for name, (ours, theirs) in scores.items():
+        print(f"| grouping accuracy, {name} | | | {ours:.3f}; Drain3 {theirs:.3f} |", flush=True)
+
+
+def patterns(bench: Bench) -> None:
+    usual = logs.generated(bench.folder, bench.lines, "--kind", "app")
+    for name, log in {"": usual, ", every message distinct": logs.with_names(usual)}.items():
+        ours = bench.beamlogs("patterns", log, repeats=bench.repeats)
+        # Drain3 is spared its start and the parsing, and is given a fiftieth of the lines.
+        lines = pl.scan_lines(log, name="line").head(bench.lines // 50).collect()["line"]
+        seconds = drain3(lines.str.extract(" - (.*)").drop_nulls())[1]
+        ratio = bench.lines / ours.seconds / (len(lines) / seconds)
+        found = ours.summary["tables"]["patterns"]
+        row(f"`patterns`{name}", ours, f"{ratio:.1f} times Drain3's lines a second; {found} rows")
+
+
+if __name__ == "__main__":
+    pattern_accuracy()
