@@ -31,6 +31,7 @@ setup(
         "requests>=2.32",
         "rich>=13",
         "rstr>=3.2",
+        "shtab>=1.8",
         "sqlglot>=30,<31",
         "tzdata",
         "ua-parser[regex]>=1.0",

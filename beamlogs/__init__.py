@@ -11,21 +11,30 @@ from .processing.processor import Processor
 
 if TYPE_CHECKING:
     from .analysis.patterns.tables import mine_patterns
+    from .columns.question import Question
+    from .exports import export
     from .generate.log import GeneratedLog
+    from .inputs import Input
     from .previews import KnownFormat, Preview, list_formats, preview
+    from .queries import Query, read
     from .report.options import ReportOptions
     from .results import Results
 
 # These import Polars, for which `--help` must not wait.
 _LAZY = {
     "GeneratedLog": ".generate.log",
+    "Input": ".inputs",
     "KnownFormat": ".previews",
     "Preview": ".previews",
+    "Query": ".queries",
+    "Question": ".columns.question",
     "ReportOptions": ".report.options",
     "Results": ".results",
+    "export": ".exports",
     "list_formats": ".previews",
     "mine_patterns": ".analysis.patterns.tables",
     "preview": ".previews",
+    "read": ".queries",
 }
 
 __all__ = [
@@ -33,19 +42,24 @@ __all__ = [
     "Budget",
     "ColumnOptions",
     "GeneratedLog",
+    "Input",
     "KnownFormat",
     "ParseOptions",
     "Preview",
     "Processor",
+    "Query",
+    "Question",
     "ReportOptions",
     "Results",
     "RunFailed",
     "Selection",
     "Totals",
     "UsageError",
+    "export",
     "list_formats",
     "mine_patterns",
     "preview",
+    "read",
 ]
 
 

@@ -2,13 +2,19 @@
 
 import json
 import os
+from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
 
 from .io.encoding import decode_part
 from .io.folder import SUMMARY, OutputFolder
+from .model.tables import Table
 from .storages import storage_for
+from .streaming.output import read_manifest
+
+# As Parquet. A larger table is not sorted again.
+_BYTES_SORTED = 32 << 20
 
 
 class Results:
@@ -30,9 +36,32 @@ class Results:
         """The content of `summary.json`."""
         return json.loads(self._folder.read(SUMMARY))
 
-    def head(self, table: str, rows: int = 10) -> pl.DataFrame:
-        """The first rows of a bounded run's table, to show. Times, and all of a CSV, are text."""
+    def stream_settings(self) -> dict[str, str]:
+        """The settings with which a stream took the folder, if one has."""
+        return dict(read_manifest(self._folder).get("settings", {}))
+
+    def head(self, table: str, rows: int = 10, declared: Table | None = None) -> pl.DataFrame:
+        """The first rows of a bounded run's table, to show.
+
+        Times are text, and so is all of a CSV but the numbers that `declared` tells of.
+        """
         part = next((name for name in self._folder.files() if name.startswith(f"{table}/")), None)
         if part is None:
             return pl.DataFrame()
-        return decode_part(self._folder.read(part), part.rpartition(".")[2], rows)
+        found = decode_part(self._folder.read(part), part.rpartition(".")[2], rows)
+        types = pl.Schema(declared.schema if declared else {})
+        numbers = {k: v for k, v in types.items() if v.is_numeric() and k in found.columns}
+        return found.cast(pl.Schema(numbers), strict=False)
+
+    def batches(self, table: Table) -> Iterator[pl.DataFrame]:
+        """A bounded run's Parquet table, in its order. A very large one has it in stretches."""
+        held, size = [table.empty()] if table.schema else [], 0
+        for name in self._folder.files():
+            if name.startswith(f"{table.name}/"):
+                data = self._folder.read(name)
+                held.append(table.conform(pl.read_parquet(data)))
+                if (size := size + len(data)) > _BYTES_SORTED:
+                    yield table.sort(pl.concat(held))
+                    held = []
+        if held:
+            yield table.sort(pl.concat(held))

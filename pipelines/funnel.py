@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from .cli.addresses import ANONYMIZE
 from .cli.command import Command
-from .cli.flags import SESSION, STEP, Flag, to_positive
+from .cli.flags import SESSION, STEP, top_flag
 from .cli.main import run_command
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _NEXT_PAGES_SHOWN = 3
 _FLAGS = (
     STEP,
-    Flag("top", "N", "how many next pages to list for each step's dropouts", to_positive, "10"),
+    top_flag("how many next pages to list for each step's dropouts", "10"),
     *SESSION,
     ANONYMIZE,
 )

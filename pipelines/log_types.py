@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from .cli.addresses import ANONYMIZE, masked
 from .cli.command import Command
-from .cli.flags import Flag, interval_flag, to_positive
+from .cli.flags import Flag, interval_flag, top_flag
 from .cli.main import run_command
 from .cli.stream_flags import STREAM
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _FLAGS = (
     Flag("pattern", "REGEX", "what to look for in the messages (default: any message)"),
     interval_flag("1m"),
-    Flag("top", "N", "the most frequent matches to keep for each level", to_positive, "100"),
+    top_flag("the most frequent matches to keep for each level", "100"),
     ANONYMIZE,
 )
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from .cli.addresses import ANONYMIZE
 from .cli.command import Command
-from .cli.flags import SESSION, Flag, switch, to_positive
+from .cli.flags import SESSION, Flag, switch, to_positive, top_flag
 from .cli.main import run_command
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _FLAGS = (
     Flag("max_session_pages", "N", "pair no session with more distinct pages", to_positive, "200"),
     Flag("min_count", "N", "drop pairs and transitions seen less often", to_positive, "1"),
-    Flag("top", "N", "how many related pages each page gets", to_positive, "10"),
+    top_flag("how many related pages each page gets", "10"),
     switch("graphml", "also write page_graph.graphml, for Gephi or NetworkX"),
     *SESSION,
     ANONYMIZE,

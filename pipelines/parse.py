@@ -18,7 +18,7 @@ _PARTITION_BY = choice("partition_by", ("none", "day"), "a folder for each day i
 def _build(job: "Job") -> None:
     settings = job.settings
     logs = job.read(hits=True, events=True)
-    lookup = geo_lookup(job)
+    lookup = None if job.has_places else geo_lookup(job)
     hits = logs.hits | lookup if lookup else logs.hits
     tables = {"hits": masked(job, hits, "hits"), "events": masked(job, logs.events, "events")}
     partition_by = None if settings.partition_by == "none" else settings.partition_by

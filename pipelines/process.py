@@ -33,7 +33,7 @@ def _build(job: "Job") -> None:
     parser = settings.parser and load("parser", settings.parser)
     if parser:
         _check_raw_lines(job)
-        job.read(events=True, select=False, raw=True)
+        job.read(events=True, select=False)
     else:
         job.read(hits=processor.reads != "events", events=processor.reads != "hits")
     budget = Budget(settings.max_bad_records, job.plan.most_lines)
@@ -45,7 +45,7 @@ def _build(job: "Job") -> None:
 def _check_raw_lines(job: "Job") -> None:
     settings = job.settings
     plain = ParseOptions(encoding=settings.encoding), Selection(timezone=settings.timezone)
-    if (job.parse_options, job.selection) != plain:
+    if (job.parse_options, job.selection) != plain or settings.where or settings.column:
         raise UsageError(
             "with --parser, your function alone reads the lines. Leave out the flags that describe "
             "or choose records, such as --format, --log_format, --since and --bots."

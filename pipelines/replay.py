@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from beamlogs import UsageError
 
 from .cli.addresses import ANONYMIZE
+from .cli.answers import Answer
 from .cli.command import Command
 from .cli.flags import ROUTES, Flag, duration_flag, request_flags, switch, to_positive
 from .cli.main import run_command
@@ -103,7 +104,7 @@ def _launch(settings: Namespace, beam_args: list[str]) -> int:
     replay = _replayer(settings)
     if settings.plan:
         return plan(replay, settings, beam_args)
-    if not settings.output:
+    if getattr(settings, "answer", None) == Answer():
         raise UsageError("--output is required: the folder for the tables and replay.html")
     return replay_until_interrupted(_build, replay.target, settings, beam_args)
 

@@ -10,7 +10,16 @@ from typing import TYPE_CHECKING, Any
 from . import log_types, page_edges
 from .cli.addresses import ANONYMIZE, GEO, geo_lookup
 from .cli.command import Command
-from .cli.flags import BOTS, REQUESTS, SESSION, STEP, Flag, choice, options_from, to_positive
+from .cli.flags import (
+    BOTS,
+    REQUESTS,
+    SESSION,
+    STEP,
+    Flag,
+    choice,
+    options_from,
+    top_flag,
+)
 from .cli.main import run_command
 
 if TYPE_CHECKING:
@@ -22,7 +31,6 @@ def _borrowed(command: Command, *names: str) -> list[Flag]:
 
 
 _FLAGS = (
-    Flag("site", "HOST", "the site's own names, which are no outside referrers", many=True),
     replace(STEP, required=False),
     *GEO,
     ANONYMIZE,
@@ -30,7 +38,7 @@ _FLAGS = (
     choice("bots", BOTS, "whether bots count (default: include; in journeys, exclude)", None),
     *(flag for flag in SESSION if flag.name not in ("requests", "bots")),
     *_borrowed(page_edges.COMMAND, "max_session_pages", "min_count"),
-    Flag("top", "N", "how many related pages, and next pages of dropouts", to_positive, "10"),
+    top_flag("how many related pages, and next pages of dropouts", "10"),
     *_borrowed(log_types.COMMAND, "pattern"),
 )
 # The page lists these even at their defaults, and the others only where they were changed.

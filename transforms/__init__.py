@@ -34,6 +34,7 @@ from .routes import FoldRoutes
 from .rows import FromRows, ToRows
 from .select import SelectRecords
 from .sessions import Sessionize, build_sessions
+from .top import Top
 from .typed import Batch
 from .write import WriteTables
 
@@ -74,6 +75,7 @@ __all__ = [
     "Sessionize",
     "StopFile",
     "ToRows",
+    "Top",
     "Where",
     "WriteTables",
     "build_sessions",

@@ -91,7 +91,7 @@ class FollowLogs(Transform):
             # A stream that goes on keeps the columns that it started with.
             self._formats = read_manifest(self._folder).get("formats", self._formats)
         options, delay = self._parser.options, self._timing.max_delay
-        tables = choose_tables(self._parser, self._formats, *self._columns)
+        tables = choose_tables(partial(self._parser.table, formats=self._formats), *self._columns)
         if isinstance(self._broker, Subscription):
             path = self._broker.path
             return parse_live(read_subscription(begin, path), options, tables, path, delay)

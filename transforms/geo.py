@@ -50,8 +50,8 @@ class GeoLookup(Transform):
     folder that `directory` names. With neither, it travels in the job too.
     """
 
-    PLACE_COLUMNS = tuple(PLACES.schema)
-    NETWORK_COLUMNS = tuple(NETWORKS.schema)
+    PLACE_COLUMNS = PLACES.schema
+    NETWORK_COLUMNS = NETWORKS.schema
 
     def __init__(
         self,

@@ -45,7 +45,7 @@ class ParseLines(Transform):
         # The strings are decoded already.
         self._options = replace(options or ParseOptions(), encoding="utf-8")
         self._source, self._max_delay = source, to_duration(max_delay)
-        self._tables = choose_tables(Parser(self._options), (), hits, events)
+        self._tables = choose_tables(Parser(self._options).table, hits, events)
 
     def expand(self, lines: PCollection) -> Logs:
         if not may_hold(lines, str | bytes):

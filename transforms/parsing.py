@@ -8,30 +8,29 @@ from apache_beam.pvalue import PCollection, TaggedOutput
 
 from beamlogs.model.tables import REJECTS, Table
 from beamlogs.model.values import to_names
-from beamlogs.parsing.parser import Parsed, Parser
+from beamlogs.parsing.parser import Parsed
 
 from .logs import Logs, as_totals
 from .progress import count_metrics
 from .typed import typed
 
-# True: every column. False: leave the table out, and count its records as filtered.
-Columns = bool | Iterable[str]
+# True: every column. False: leave the table out, and count its records as filtered. A function
+# chooses from the table with all its columns, and is shown the other table too.
+Columns = bool | Iterable[str] | Callable[[Table, Table], Iterable[str]]
 
 
 def choose_tables(
-    parser: Parser,
-    formats: Iterable[str],
-    hits: Columns,
-    events: Columns,
-    if_logged: Iterable[str] = (),
+    logged: Callable[[str], Table], hits: Columns, events: Columns, if_logged: Iterable[str] = ()
 ) -> list[Table]:
+    """`logged` gives a table with all the columns that the input has for it."""
     tables = []
-    for name, columns in (("hits", hits), ("events", events)):
+    for name, other, columns in (("hits", "events", hits), ("events", "hits", events)):
         if columns is not False:
-            table = parser.table(name, set(formats))
+            table = logged(name)
             if columns is not True:
+                chosen = columns(table, logged(other)) if callable(columns) else columns
                 optional = set(to_names(if_logged)) & set(table.schema)
-                table = table.select({"time", *to_names(columns), *optional})
+                table = table.select({"time", *to_names(chosen), *optional})
             tables.append(table)
     return tables
 

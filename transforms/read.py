@@ -1,30 +1,23 @@
-"""Read logs from files."""
+"""Read logs from files, or the tables that they were parsed into."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import apache_beam as beam
 from apache_beam.pvalue import PBegin, PCollection
 from apache_beam.transforms.window import GlobalWindows, TimestampCombiner
 
-from beamlogs.io.ahead import WorkAhead
-from beamlogs.io.listing import list_files
-from beamlogs.io.planning import Plan, plan_reading
-from beamlogs.io.tasks import BLOCK_BYTES, Block, Piece, Task, TaskReader
-from beamlogs.model.budget import Budget
+from beamlogs.inputs import Input
+from beamlogs.io.reading import AnyTask, Reading, ReadingRules
 from beamlogs.model.options import ParseOptions
-from beamlogs.model.tables import Table
-from beamlogs.model.totals import Totals
-from beamlogs.model.values import Names, to_names
-from beamlogs.parsing.parser import Parsed, Parser
-from beamlogs.processing.raw_lines import RAW_LINES, RawLineParser
+from beamlogs.model.values import Names
+from beamlogs.parsing.parser import Parsed
+from beamlogs.processing.raw_lines import RAW_LINES
 
 from .logs import Logs
 from .parsing import Columns, choose_tables, outputs_of, parse_with
 from .progress import announce
-from .storage import Storages
 from .typed import Transform
 
 _EARLIEST = TimestampCombiner.OUTPUT_AT_EARLIEST
@@ -33,20 +26,21 @@ _EARLIEST = TimestampCombiner.OUTPUT_AT_EARLIEST
 class ReadLogs(Transform):
     """Files, folders and globs in; `Logs` out, in the global window.
 
-    The files are listed, and their first lines checked, when the transform is made. `hits` and
-    `events` are True, False or the columns to parse: fewer are faster, and never change which lines
-    count. `if_logged` names more columns, which are read only where the files' formats have them.
+    The files are listed, and their first lines checked, when the transform is made. They may be
+    the Parquet output of `parse`. An `Input` may stand in place of the paths and of the arguments
+    that the two share. `hits` and `events` are True, False or the columns to parse: fewer are
+    faster, and never change which lines count. `if_logged` names more columns, which are read only
+    where the files' formats have them.
 
     With `raw`, nothing is parsed: `events` holds each line's `source`, `offset` and `line`, for
     `Process` with a parser of your own.
 
-    `plan` tells what the files hold: its `formats`, its `tables`, and their size as `stored_bytes`
-    and, by a guess, unpacked as `text_bytes`. `budget` is how many bad records they may have.
+    `plan` and `budget` are those of its `Input`.
     """
 
     def __init__(
         self,
-        paths: Names,
+        paths: Names | Input,
         options: ParseOptions | None = None,
         *,
         hits: Columns = True,
@@ -58,37 +52,30 @@ class ReadLogs(Transform):
         raw: bool = False,
     ) -> None:
         super().__init__()
-        self._new_parser = partial(RawLineParser if raw else Parser, options or ParseOptions())
-        self._storages, parser = Storages(), self._new_parser()
-        files = list_files(to_names(paths), self._storages, to_names(exclude))
-        self.plan: Plan = plan_reading(files, self._storages, parser, split_bytes)
-        self.budget = Budget(max_bad_records, self.plan.most_lines)
-        self._block_bytes = min(split_bytes or BLOCK_BYTES, BLOCK_BYTES)
-        tables = choose_tables(parser, self.plan.formats, hits, events, if_logged)
-        self._tables = [
-            replace(table, input_bytes=self.plan.text_bytes)
-            for table in ([RAW_LINES] if raw else tables)
-        ]
+        if not isinstance(source := paths, Input):
+            limits: dict[str, Any] = {
+                "max_bad_records": max_bad_records,
+                "split_bytes": split_bytes,
+            }
+            source = Input(source, options, exclude=exclude, raw=raw, **limits)
+        self.plan, self.budget = source.plan, source.budget
+        tables = choose_tables(source.table, hits, events, if_logged)
+        if source.raw:
+            tables = [replace(RAW_LINES, input_bytes=self.plan.text_bytes)]
+        self._rules, self._tasks = source.rules(tables), source.tasks(tables)
 
     def expand(self, begin: PBegin) -> Logs:
         if not isinstance(begin, PBegin):
             raise TypeError(
                 "ReadLogs starts a pipeline. For a collection of lines, use ParseLines."
             )
-        read = _ReadTasks(
-            self._storages,
-            self._new_parser,
-            self._tables,
-            self.budget,
-            self._block_bytes,
-            self.plan.warnings,
-        )
-        return parse_with(_spread(begin, self.plan), read, self._tables)
+        tasks = _spread(begin, self._tasks)
+        return parse_with(tasks, _ReadTasks(self._rules), list(self._rules.tables))
 
 
-def _spread(begin: PBegin, plan: Plan) -> PCollection:
+def _spread(begin: PBegin, tasks: list[AnyTask]) -> PCollection:
     # Grouping spreads the tasks on every runner. Spark's Reshuffle would leave them in one.
-    numbered = beam.Create(list(enumerate(plan.tasks)), reshuffle=False)
+    numbered = beam.Create(list(enumerate(tasks)), reshuffle=False)
     return (
         begin
         | "Tasks" >> numbered.with_output_types(tuple[int, Any])
@@ -100,54 +87,23 @@ def _spread(begin: PBegin, plan: Plan) -> PCollection:
 
 
 class _ReadTasks(beam.DoFn):
-    def __init__(
-        self,
-        storages: Storages,
-        new_parser: Callable[[], Parser],
-        tables: list[Table],
-        budget: Budget,
-        block_bytes: int,
-        warnings: frozenset[str],
-    ) -> None:
-        self._new_parser, self._tables, self._budget = new_parser, tables, budget
-        self._storages, self._block_bytes, self._warnings = storages, block_bytes, warnings
+    def __init__(self, rules: ReadingRules) -> None:
+        self._rules = rules
 
     def setup(self) -> None:
-        self._parser = self._new_parser()
-        self._reader = TaskReader(
-            self._storages,
-            self._parser.options.encoding,
-            self._parser.find_record,
-            self._block_bytes,
-        )
+        self._parser = self._rules.new_parser()
 
     def start_bundle(self) -> None:
-        self._ahead: WorkAhead[Parsed] = WorkAhead()
-        self._so_far = Totals()
-        self._unchecked: dict[str, Piece] = {}
+        self._reading = Reading(self._rules, self._parser, announce)
 
-    def process(self, group: tuple[int, Iterable[Task]]) -> Iterator[Any]:
+    def process(self, group: tuple[int, Iterable[AnyTask]]) -> Iterator[Any]:
         (task,) = group[1]
-        self._unchecked |= {piece.source: piece for piece in task if not piece.span}
-        for block in self._reader.blocks(task):
-            yield from self._emit(self._ahead.submit(partial(self._parse, block)))
+        return _emit(self._reading.feed(task))
 
     def finish_bundle(self) -> Iterator[Any]:
-        yield from self._emit(self._ahead.drain())
+        return _emit(self._reading.finish())
 
-    def _parse(self, block: Block) -> Parsed:
-        parsed = self._parser.parse(block.segments, self._tables)
-        parsed.totals.damaged = block.damaged
-        parsed.totals.warnings |= self._warnings
-        announce(block.stored_bytes)
-        return parsed
 
-    def _emit(self, results: Iterator[Parsed]) -> Iterator[Any]:
-        for parsed in results:
-            self._so_far.add(parsed.totals)
-            if self._budget.is_spent_by_part(self._so_far):
-                # The bad lines may come from damage that shows only at the end of their archive.
-                for source in self._unchecked.keys() & self._so_far.rejects_by_source.keys():
-                    self._so_far.damaged |= self._reader.find_damage(self._unchecked.pop(source))
-            self._budget.check_part(self._so_far)
-            yield from outputs_of(parsed, GlobalWindows.windowed_value)
+def _emit(results: Iterator[Parsed]) -> Iterator[Any]:
+    for parsed in results:
+        yield from outputs_of(parsed, GlobalWindows.windowed_value)

@@ -86,7 +86,7 @@ class WriteTables(Transform):
         if not isinstance(given, Mapping) or not given:
             raise TypeError('WriteTables takes a dict of tables, such as {"hits": logs.hits}.')
         inputs = {**({"rejects": self._logs.rejects} if self._logs else {}), **given}
-        tables = {name: self._table(name, batches) for name, batches in inputs.items()}
+        tables = self.tables = {name: self._table(name, each) for name, each in inputs.items()}
         if not all(name.replace("-", "_").isidentifier() for name in tables):
             raise UsageError(f"table names take letters, digits, _ and - only: {list(tables)}")
         first_parts = [first_part(name, self._format) for name in tables]

@@ -163,6 +163,9 @@ def find_derived(name: str, options: ColumnOptions) -> Derived | None:
     if name.startswith(PARAMETER) and (parameter := name.removeprefix(PARAMETER)):
         meaning = "a query parameter, decoded"
         return Derived(name, pl.String, ("query",), meaning, partial(_parameter, parameter))
-    if name.startswith(EXTRA) and (key := name.removeprefix(EXTRA)):
+    key = name.removeprefix(EXTRA)
+    if key and (
+        key != name or name.partition(".")[0] in options.extra_keys or name in options.extra_keys
+    ):
         return Derived(name, pl.String, ("extra",), "a key of extra", partial(_extra, key))
     return derived_columns(options).get(name)

@@ -41,6 +41,8 @@ class ColumnPlan:
         self.needs: set[str] = set()
         # The columns that it adds or replaces, with their types.
         self.added: dict[str, Any] = {}
+        # The names that stand for null, as only the other table has them.
+        self.borrowed: set[str] = set()
         self._options, self._table = options or ColumnOptions(), table
         self._elsewhere = _columns_elsewhere(table, beside)
         # What a batch holds at this point of the steps.
@@ -55,10 +57,6 @@ class ColumnPlan:
                 self._filter(condition)
         for name in names:
             self._keep(name)
-
-    @property
-    def filters(self) -> bool:
-        return any(kind == "filter" for kind, _ in self._steps)
 
     def table(self, given: Table | None = None) -> Table:
         """What comes of `given`, which needs no more of the planned table than `needs`."""
@@ -97,9 +95,16 @@ class ColumnPlan:
         self._steps.append(("filter", condition))
 
     def _keep(self, name: str) -> None:
-        self._provide(name)
-        if name not in self._table.schema:
+        self._provide(spelled := self._spelling(name))
+        if spelled != name:
+            self._add(name, pl.col(spelled))
+        elif name not in self._table.schema:
             self.added[name] = self._schema[name]
+
+    def _spelling(self, name: str) -> str:
+        """SQL takes a name in any letter case."""
+        known = self._known()
+        return name if name in known else {k.lower(): k for k in known}.get(name.lower(), name)
 
     def _compile(self, text: str) -> Value:
         # sqlglot takes a fifth of a second to load.
@@ -108,9 +113,7 @@ class ColumnPlan:
         return compile_sql(text, self._resolve, self._options.timezone)
 
     def _resolve(self, name: str, quoted: bool) -> Value:
-        known = {each.lower(): each for each in self._known()}
-        if name not in known.values():
-            name = known.get(name.lower(), name)
+        name = self._spelling(name)
         try:
             self._provide(name)
         except UsageError as error:
@@ -128,7 +131,9 @@ class ColumnPlan:
         choices = derived.choices if derived else ()
         if name == "level" and self._table.name == "events" and name not in self.added:
             choices = LEVELS
-        untyped = kind == TEXT and name.startswith((PARAMETER, EXTRA))
+        untyped = kind == TEXT and (
+            name.startswith((PARAMETER, EXTRA)) or name in self._options.extra_keys
+        )
         return Value(column, kind, name, untyped=untyped, choices=choices)
 
     def _check(self, expression: Any) -> pl.Expr:
@@ -169,6 +174,7 @@ class ColumnPlan:
         elif name in self._elsewhere or (derived and set(derived.needs) & set(self._elsewhere)):
             dtype = self._elsewhere.get(name, derived.dtype if derived else None)
             self._steps.append(("add", pl.lit(None, dtype).alias(name)))
+            self.borrowed.add(name)
         else:
             raise self._unknown(name, derived)
         self._schema[name] = dtype
@@ -177,7 +183,7 @@ class ColumnPlan:
         return find_derived(name, self._options)
 
     def _known(self) -> set[str]:
-        logged = {*self._schema, *self._elsewhere}
+        logged = {*self._schema, *self._elsewhere, *self._options.extra_keys}
         derived = derived_columns(self._options).values()
         return logged | {each.name for each in derived if logged & set(each.needs)}
 

@@ -2,17 +2,21 @@
 
 import datetime as dt
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import polars as pl
 
 from ..formats.layouts import escape
 from ..model.options import Selection
 from .bots import is_bot
+from .networks import in_networks
 
 
-def selection_columns(selection: Selection, table: str) -> set[str]:
+def selection_columns(selection: Selection, table: str, logged: Collection[str] = ()) -> set[str]:
+    """Of events, only some formats have a client: `logged` are the columns that these have."""
     columns = {"time"}
+    if selection.client and (table == "hits" or "client" in logged):
+        columns |= {"client"}
     if table == "hits" and selection.requests == "pages":
         columns |= {"method", "status", "path"}
     if table == "hits" and selection.bots != "include":
@@ -46,6 +50,11 @@ def select(
     for reason, test in _tests(selection, table):
         kept = batch.filter(test | also if reason == "requests" and also is not None else test)
         filtered[reason] += batch.height - kept.height
+        batch = kept
+    if selection.client:
+        clients = batch.get_column("client", default=pl.Series([None], dtype=pl.String))
+        kept = batch.filter(in_networks(clients, selection.client))
+        filtered["client"] += batch.height - kept.height
         batch = kept
     if table == "hits" and selection.bots != "include":
         kept = batch.filter(is_bot(batch["user_agent"]) == (selection.bots == "only"))

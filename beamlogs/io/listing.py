@@ -109,7 +109,7 @@ def _results(pattern: str, storage: Storage, paths: list[str]) -> set[str]:
     scanned = {os.path.dirname(path) for path in paths if path.endswith(f"/{SUMMARY}")}
     parts = {path: m[1] for path in paths if "/part-" in path and (m := _PART.fullmatch(path))}
     results: set[str] = set()
-    is_named = not scanned
+    is_named = scanned <= {base}
     for root in {*scanned, *parts.values()}:
         if not base.startswith(f"{root}/"):
             folder = OutputFolder(storage, root)

@@ -5,10 +5,11 @@ import ipaddress
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from .errors import UsageError
 from .path_patterns import to_route
-from .values import to_bound, to_names, to_zone
+from .values import is_relative, to_bound, to_instant, to_names, to_zone
 
 ASSET_EXTENSIONS = (
     *("css", "js", "mjs", "map", "wasm", "webmanifest"),
@@ -19,7 +20,30 @@ ASSET_EXTENSIONS = (
 )
 OUTPUT_FORMATS = ("csv", "tsv", "jsonl", "parquet")
 REQUESTS = ("pages", "all")
+EVENT_MEASURES = ("count", "errors", "error_rate")
+MEASURES = ("hits", "bytes", "visitors", "p50_ms", "p95_ms", "p99_ms", *EVENT_MEASURES)
 BOTS = ("include", "exclude", "only")
+
+Bound = str | dt.date | dt.time | dt.timedelta
+
+
+def format_of(path: str) -> str:
+    """A table's file format, by its ending."""
+    ending = path.rpartition(".")[2].lower()
+    if (format := {"ndjson": "jsonl"}.get(ending, ending)) not in OUTPUT_FORMATS:
+        raise UsageError(f"the name '{path}' must end in one of: .{', .'.join(OUTPUT_FORMATS)}")
+    return format
+
+
+def to_network(text: str) -> str:
+    """An address or a CIDR block, as a block."""
+    try:
+        return str(ipaddress.ip_network(text.strip().strip("[]"), strict=False))
+    except ValueError:
+        raise UsageError(
+            f"'{text}' is no address or network like 203.0.113.0/24. For a host name, write "
+            "--where \"client = 'NAME'\"."
+        ) from None
 
 
 def to_date(value: str | dt.date) -> dt.date:
@@ -74,18 +98,23 @@ class ParseOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class Selection:
-    """Which records count. Each field is the flag of the same name."""
+    """Which records count. Each field is the flag of the same name.
 
-    since: str | dt.date | dt.time | None = None
-    until: str | dt.date | dt.time | None = None
+    A relative time, such as `1h` or `today`, is fixed when the selection is made.
+    """
+
+    since: Bound | None = None
+    until: Bound | None = None
     timezone: str = "UTC"
     requests: str = "all"
     bots: str = "include"
     asset_extensions: Sequence[str] = ASSET_EXTENSIONS
+    client: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "timezone", to_zone(self.timezone))
         object.__setattr__(self, "asset_extensions", _to_extensions(self.asset_extensions))
+        object.__setattr__(self, "client", tuple(map(to_network, to_names(self.client))))
         for name, allowed in (("requests", REQUESTS), ("bots", BOTS)):
             if getattr(self, name) not in allowed:
                 raise UsageError(f"{name} must be one of: {', '.join(allowed)}")
@@ -95,20 +124,26 @@ class Selection:
         if since is not None and type(since) is type(until) and since >= until:  # type: ignore[operator]
             raise UsageError(f"--since ({since}) must come before --until ({until})")
 
-    def _resolve(self, value: str | dt.date | dt.time | None) -> dt.datetime | dt.time | None:
+    def _resolve(self, value: Any) -> dt.datetime | dt.time | None:
+        if is_relative(value):
+            value = to_instant(value, self.timezone, dt.datetime.now(dt.UTC))
         bound = None if value is None else to_bound(value, self.timezone)
         return bound.astimezone(dt.UTC) if isinstance(bound, dt.datetime) else bound
 
 
 @dataclass(frozen=True, kw_only=True)
 class ColumnOptions:
-    """How derived columns are worked out. Each field is the flag of the same name."""
+    """How derived columns are worked out. Each field but the last is the flag of the same name.
+
+    `extra_keys` are keys of `extra` that may be named by themselves, and not only as `extra.KEY`.
+    """
 
     timezone: str = "UTC"
     routes: Sequence[str] = ()
     keep_query: Sequence[str] = ()
     asset_extensions: Sequence[str] = ASSET_EXTENSIONS
     site: Sequence[str] = ()
+    extra_keys: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "timezone", to_zone(self.timezone))

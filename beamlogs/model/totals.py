@@ -3,10 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any
 
 FORMAT_VERSION = 1
 EXAMPLES_KEPT = 5
+# The reasons in `filtered` that a user's own filters give.
+_FILTERS = {"since", "until", "where", "client"}
 
 # A reject's source, offset, reason and the start of its line.
 Example = tuple[str, int, str, str]
@@ -38,6 +41,8 @@ class Totals:
     damaged: dict[str, str] = field(default_factory=dict)
     warnings: set[str] = field(default_factory=set)
     examples: list[Example] = field(default_factory=list)
+    # The first and the last record's second since 1970, before any filter.
+    span: tuple[int, int] | None = None
 
     @property
     def records(self) -> int:
@@ -62,6 +67,25 @@ class Totals:
         self.damaged |= other.damaged
         self.warnings |= other.warnings
         self.examples = sorted(self.examples + other.examples)[:EXAMPLES_KEPT]
+        if other.span:
+            ends = (*other.span, *(self.span or ()))
+            self.span = min(ends), max(ends)
+
+    def cover(self, first: datetime, last: datetime) -> None:
+        """Widen `span`."""
+        ends = (int(first.timestamp()), int(last.timestamp()), *(self.span or ()))
+        self.span = min(ends), max(ends)
+
+    def _nothing_left(self) -> list[str]:
+        if (
+            not (self.span and _FILTERS & set(self.filtered))
+            or self.filtered.total() < self.records
+        ):
+            return []
+        first, last = (f"{datetime.fromtimestamp(end, UTC):%Y-%m-%d %H:%M:%S}" for end in self.span)
+        return [
+            f"no record matches: the filters keep nothing. The logs cover {first} to {last} UTC."
+        ]
 
     def summary(self, tables: dict[str, int]) -> dict[str, Any]:
         """The content of `summary.json`."""
@@ -79,7 +103,7 @@ class Totals:
             "formats": dict(sorted(self.formats.items())),
             "reject_reasons": dict(sorted(self.reject_reasons.items())),
             "counts": dict(sorted(self.counts.items())),
-            "warnings": damage + sorted(self.warnings),
+            "warnings": damage + sorted({*self.warnings, *self._nothing_left()}),
         }
 
 

@@ -24,6 +24,7 @@ _LONGEST = timedelta(days=3660)
 # Files in the zone database that Polars does not know.
 _NO_PLACES = {"localtime", "Factory"}
 
+_DAYS_AGO = {"today": 0, "yesterday": 1}
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 _YEAR = r"(?P<year>(?:19|2\d)\d\d)"
 # Year first, or as an access log has it. 01/02/2024 could be either of two days.
@@ -81,6 +82,31 @@ def to_bound(value: str | date | time, zone: str | None = None) -> datetime | ti
         return bound
     local = zoneinfo.ZoneInfo(zone)
     return bound.replace(tzinfo=bound.tzinfo or local).astimezone(UTC).astimezone(local)
+
+
+def is_relative(value: object) -> bool:
+    """Whether a bound is a duration ago, `today`, `yesterday` or `now`."""
+    text = str(value).strip().lower()
+    is_duration = re.fullmatch(r"-?\s*[0-9][0-9.]*\s*[a-z]+(?:\s*[0-9.]+\s*[a-z]+)*(?: ago)?", text)
+    return bool(
+        isinstance(value, timedelta)
+        or text in _DAYS_AGO
+        or text == "now"
+        # Such as 05mar2024 and 20240305T10Z are stamps.
+        or (is_duration and not any(re.fullmatch(s + _AFTER_DATE, text.upper()) for s in _STAMPS))
+    )
+
+
+def to_instant(value: str | timedelta, zone: str, now: datetime) -> datetime:
+    """A relative bound, as of `now`. Days start at midnight in `zone`."""
+    text = str(value).strip()
+    if text.lower() in _DAYS_AGO:
+        day = now.astimezone(zoneinfo.ZoneInfo(zone)).date() - timedelta(_DAYS_AGO[text.lower()])
+        return datetime.combine(day, time(), zoneinfo.ZoneInfo(zone))
+    if text.lower() == "now":
+        return now
+    ago = value if isinstance(value, timedelta) else re.sub(r"(?i)^-| ago$", "", text)
+    return now - to_duration(ago)
 
 
 def _read_bound(value: str | date) -> datetime | time:

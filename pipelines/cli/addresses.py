@@ -1,7 +1,7 @@
 """The flags that look addresses up or mask them, and their wiring. It is quick to import."""
 
-from collections.abc import Collection
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, Any
 
 from beamlogs import Totals, UsageError
 
@@ -33,9 +33,11 @@ def geo_lookup(job: "Job", columns: Collection[str] | None = None) -> "GeoLookup
     from ..launch.choice import engine_of
 
     settings = job.settings
+    if job.has_places and columns is not None:
+        return None
     geo_db, asn_db = (
-        paths if columns is None or set(columns) & added else None
-        for _, paths, added in _databases(job)
+        paths if columns is None or set(columns) & set(added) else None
+        for _, paths, added in databases(job)
     )
     if not (geo_db or asn_db):
         return None
@@ -48,7 +50,7 @@ def geo_lookup(job: "Job", columns: Collection[str] | None = None) -> "GeoLookup
         block_bits=settings.geo_block_bits,
         directory=settings.output,
     )
-    if lookup.warnings:
+    if lookup.warnings and not job.has_places:
         job.count(job.pipeline | "GeoWarnings" >> Create([Totals(warnings=lookup.warnings)]))
     return lookup
 
@@ -58,24 +60,25 @@ def logged_columns(job: "Job", columns: Collection[str]) -> set[str]:
     from beamlogs import list_formats
 
     logged = set(columns)
-    for flag, paths, added in _databases(job):
-        wanted = logged & added
+    known = {*job.question.columns, *(() if job.is_stream else job.input.table("hits").schema)}
+    for flag, paths, added in databases(job):
+        wanted = logged.intersection(added)
         if wanted and paths:
             logged = (logged - wanted) | {"ip"}
         elif wanted:
             formats = (each for each in list_formats(job.parse_options) if each.table == "hits")
-            for name in sorted(wanted.difference(*(each.columns for each in formats))):
+            for name in sorted(wanted.difference(known, *(each.columns for each in formats))):
                 raise UsageError(f"the column '{name}' needs a database: give {flag}")
     return logged
 
 
-def _databases(job: "Job") -> list[tuple[str, list[str], set[str]]]:
+def databases(job: "Job") -> list[tuple[str, list[str], Mapping[str, Any]]]:
     """For each kind of database: its flag, the paths given, and the columns that it adds."""
     from beamlogs.transforms import GeoLookup
 
     return [
-        ("--geo_db", job.settings.geo_db, set(GeoLookup.PLACE_COLUMNS)),
-        ("--asn_db", job.settings.asn_db, set(GeoLookup.NETWORK_COLUMNS)),
+        ("--geo_db", getattr(job.settings, "geo_db", []), GeoLookup.PLACE_COLUMNS),
+        ("--asn_db", getattr(job.settings, "asn_db", []), GeoLookup.NETWORK_COLUMNS),
     ]
 
 

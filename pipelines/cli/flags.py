@@ -3,15 +3,34 @@
 import re
 from argparse import Namespace
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 from beamlogs.model.errors import UsageError, unknown_name
-from beamlogs.model.options import ASSET_EXTENSIONS, BOTS, OUTPUT_FORMATS, REQUESTS, to_date
+from beamlogs.model.options import (
+    ASSET_EXTENSIONS,
+    BOTS,
+    MEASURES,
+    OUTPUT_FORMATS,
+    REQUESTS,
+    to_date,
+    to_network,
+)
 from beamlogs.model.path_patterns import to_route, to_step
-from beamlogs.model.values import to_bound, to_duration, to_gap, to_visitor, to_zone
+from beamlogs.model.values import (
+    is_relative,
+    to_bound,
+    to_duration,
+    to_gap,
+    to_instant,
+    to_visitor,
+    to_zone,
+)
 
 Options = TypeVar("Options")
+# What `all` stands for as a number of rows. Polars counts rows in 32 bits.
+ALL = (1 << 31) - 1
 
 
 @dataclass(frozen=True)
@@ -32,6 +51,10 @@ class Flag:
     nested: bool = False
     # Its values hold no commas or spaces, so those may stand between them.
     words: bool = False
+    # For a shell to offer.
+    choices: tuple[str, ...] = ()
+    # False where the config's key of this name is meant for other commands.
+    in_config: bool = True
 
 
 def options_from(settings: Namespace, kind: type[Options]) -> Options:
@@ -46,7 +69,7 @@ def choice(name: str, choices: tuple[str, ...], help: str, default: str | None) 
             raise UsageError(f"{unknown_name('value', text, choices)} Choose: {', '.join(choices)}")
         return text.lower()
 
-    return Flag(name, "|".join(choices), help, read, default)
+    return Flag(name, "|".join(choices), help, read, default, choices=choices)
 
 
 def switch(name: str, help: str) -> Flag:
@@ -67,14 +90,33 @@ def to_count(text: str, least: int = 0) -> int:
     return int(digits)
 
 
-def _to_folder(text: str) -> str:
-    if text == "-":
-        raise UsageError("tables go to a folder, not to standard output")
-    return text
-
-
 def to_positive(text: str) -> int:
     return to_count(text, 1)
+
+
+def to_top(text: str) -> int:
+    return ALL if text.strip().lower() == "all" else min(to_positive(text), ALL)
+
+
+def _to_time(text: str) -> Any:
+    """A relative time stays as it is until the run starts, and is only checked here."""
+    if not is_relative(text):
+        return to_bound(text)
+    to_instant(text, "UTC", datetime.now(UTC))
+    return text.strip()
+
+
+def to_column(text: str) -> str:
+    """In lower case, but for the name of a query parameter or a key of `extra`."""
+    found = re.fullmatch(r"(?is)(param_|extra\.)(.*)", text)
+    return found[1].lower() + found[2] if found else text.lower()
+
+
+def _to_added_column(text: str) -> tuple[str, str]:
+    found = re.fullmatch(r"(?s)\s*([^\W\d]\w*)\s*=(?!=)(.*)", text)
+    if not found:
+        raise UsageError(f"write it as NAME=SQL, such as \"slow=duration_ms > 500\", not '{text}'")
+    return found[1], found[2].strip()
 
 
 def to_mapping(given: Any) -> dict[str, Any]:
@@ -110,18 +152,63 @@ PARSING = (
     ),
 )
 
-COMMON = (
-    Flag("input", "PATH", "files, folders or globs", many=True, required=True),
-    Flag("output", "DIR", "the folder for the tables and summary.json", _to_folder, required=True),
-    choice("output_format", OUTPUT_FORMATS, "the tables' file format", "csv"),
-    Flag("exclude", "GLOB", "leave out files with these names", many=True),
-    *PARSING,
-    Flag("since", "TIME", "count records from this time on", to_bound),
-    Flag("until", "TIME", "count records before this time", to_bound),
-    Flag("timezone", "ZONE", "the zone of intervals, --since and --until", to_zone, "UTC"),
-    Flag("max_bad_records", "N", "fail past this (default: 1,000 lines or 1%, if more)", to_count),
-    Flag("runner", "NAME", "DirectRunner, FlinkRunner, SparkRunner, DataflowRunner or PrismRunner"),
+ROUTES = (
+    Flag(
+        "routes",
+        "PATTERN",
+        "count the paths that fit, as /product/:id, as one",
+        to_route,
+        many=True,
+    ),
+    Flag(
+        "keep_query",
+        "NAME",
+        "query parameters that make a page of their own",
+        many=True,
+        words=True,
+    ),
 )
+
+SITE = Flag("site", "HOST", "the site's own names, which are no outside referrers", many=True)
+
+# Of every command that reads logs.
+READING = (
+    Flag("input", "PATH", "files, folders or globs; - is standard input", many=True, required=True),
+    Flag("exclude", "GLOB", "leave out files with these names", many=True),
+    Flag("where", "SQL", "keep the records for which this holds, as in 'status >= 500'", many=True),
+    Flag("client", "CIDR", "keep these addresses and networks", to_network, many=True, words=True),
+    Flag("column", "NAME=SQL", "add a column, for --where and --by", _to_added_column, many=True),
+    Flag("since", "TIME", "count records from this time on; also 1h, today or yesterday", _to_time),
+    Flag("until", "TIME", "count records before this time", _to_time),
+    Flag("timezone", "ZONE", "the zone of intervals, days and typed times", to_zone, "UTC"),
+    *PARSING,
+    *ROUTES,
+    SITE,
+    Flag("max_bad_records", "N", "fail past this (default: 1,000 lines or 1%, if more)", to_count),
+)
+
+OUTPUT = (
+    Flag("output", "DIR", "the folder for the tables; - prints the main one", required=True),
+    choice("output_format", OUTPUT_FORMATS, "the tables' file format", "csv"),
+    Flag("output_file", "FILE", "write the main table alone, in the format of the file's ending"),
+)
+
+RUNNER = Flag(
+    "runner", "NAME", "DirectRunner, FlinkRunner, SparkRunner, DataflowRunner or PrismRunner"
+)
+
+
+def by_flag(help: str, *default: str) -> Flag:
+    return Flag("by", "COLUMN", help, to_column, default or None, many=True, words=True)
+
+
+def measure_flag(help: str) -> Flag:
+    flag = choice("measure", MEASURES, f"{help}: {', '.join(MEASURES)}", None)
+    return replace(flag, metavar="NAME", many=True, words=True)
+
+
+def top_flag(help: str, default: str) -> Flag:
+    return Flag("top", "N|all", help, to_top, default)
 
 
 def request_flags(requests: str = "all", bots: str = "include") -> tuple[Flag, ...]:
@@ -146,23 +233,6 @@ def duration_flag(name: str, help: str, default: str | None = None) -> Flag:
 def interval_flag(default: str) -> Flag:
     return duration_flag("interval", "such as 10s, 5m, 1h, 1d or 1w", default)
 
-
-ROUTES = (
-    Flag(
-        "routes",
-        "PATTERN",
-        "count the paths that fit, as /product/:id, as one",
-        to_route,
-        many=True,
-    ),
-    Flag(
-        "keep_query",
-        "NAME",
-        "query parameters that make a page of their own",
-        many=True,
-        words=True,
-    ),
-)
 
 STEP = Flag(
     "step",

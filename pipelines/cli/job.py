@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+import polars as pl
 from apache_beam.pvalue import PCollection
 
-from beamlogs import ParseOptions, Results, Selection, UsageError
+from beamlogs import Input, ParseOptions, Question, Results, Selection, UsageError
 from beamlogs.transforms import (
     AnonymizeIps,
     FoldRoutes,
@@ -25,11 +26,14 @@ from beamlogs.transforms import (
 from ..launch.batch import run_to_end
 from ..launch.choice import engine_of, new_pipeline
 from . import terminal
+from .answers import DAMAGED, REJECTS_SHOWN, Answer, tell_totals
+from .asking import open_input, question_of
 from .beam_options import check_beam_values
 from .flags import options_from
 from .memory import machine_memory, memory_warning
+from .refinement import Refinement
 
-DAMAGED = 3
+_MOST_ROWS_SHOWN = 100
 _WRONG_KIND = {
     "hits": "the input holds application or error logs only. Try `beamlogs log_types`.",
     "events": "the input holds access logs only. Try `beamlogs histogram` or `beamlogs sessions`.",
@@ -45,6 +49,9 @@ class Job:
         self.selection = options_from(settings, Selection)
         check_beam_values(beam_args)
         self.pipeline = new_pipeline(settings.runner, beam_args, [*settings.input, settings.output])
+        self.is_stream = getattr(settings, "streaming", False)
+        # Whether `read` has looked the hits' addresses up already, for --where or --column.
+        self.has_places = False
         # Set by `read`. A step that adds rejects of its own replaces it.
         self.logs: Logs
         # Shows the results in the terminal, once they are complete.
@@ -59,37 +66,50 @@ class Job:
     def results(self) -> Results:
         return Results(self.settings.output)
 
+    @cached_property
+    def input(self) -> Input:
+        """What a bounded run reads."""
+        raw = bool(getattr(self.settings, "parser", None))
+        return open_input(self.settings, self.selection, raw)
+
+    @cached_property
+    def question(self) -> Question:
+        return question_of(self.settings, None if self.is_stream else self.input)
+
     def read(
         self, hits: Columns = False, events: Columns = False, *, select: bool = True, **more: Any
     ) -> Logs:
-        """The records that count, or without `select` all, with at least the named columns."""
+        """The records that count, with at least the named columns, which may be derived ones.
+
+        Without `select`, --where has been applied, and the job's `selection` is left to the caller.
+        """
+        wanted = {"hits": hits, "events": events}
         selector = SelectRecords(self.selection)
-        wanted = {
-            "hits": _with(hits, selector.columns),
-            "events": _with(events, selector.event_columns),
-        }
-        self.reader = self._reader(**wanted, **more)
+        refinement = Refinement(self, wanted, selector)
+        self.reader = self._reader(**refinement.columns_to_read(), **more)
         self.plan = self.reader.plan
         if self.plan.tables and not any(wanted[name] for name in self.plan.tables):
             raise UsageError(_WRONG_KIND["hits" if hits else "events"])
         self.logs = self.pipeline | self.reader
         if select:
             self.logs |= selector
+        self.logs = refinement.apply(self.logs)
         return self.logs
 
     def _reader(self, **wanted: Any) -> Any:
         settings = self.settings
-        shared = {"options": self.parse_options, "exclude": settings.exclude, **wanted}
-        if not getattr(settings, "streaming", False):
-            return ReadLogs(settings.input, max_bad_records=settings.max_bad_records, **shared)
+        if not self.is_stream:
+            return ReadLogs(self.input, **wanted)
         return FollowLogs(
             settings.input,
+            self.parse_options,
             directory=settings.output,
+            exclude=settings.exclude,
             max_delay=settings.max_delay,
             idle_timeout=settings.idle_timeout,
             budget_window=getattr(settings, "interval", None),
             kafka_options=dict(settings.kafka_options),
-            **shared,
+            **wanted,
         )
 
     def routes(self) -> FoldRoutes:
@@ -135,7 +155,8 @@ class Job:
         return self.logs
 
     def write(self, tables: Mapping[str, PCollection], **more: Any) -> None:
-        """Publish the tables. `more` goes to `WriteTables`."""
+        """Publish the tables, of which the first with rows is the main one, by `WriteTables`."""
+        self.written = list(tables)
         logs, settings = self.counted_logs(), self.settings
         if getattr(settings, "anonymize_ip", False):
             logs |= "Anonymize rejects" >> AnonymizeIps(records=False)
@@ -148,6 +169,13 @@ class Job:
             **more,
         )
         dict(tables) | self.writer
+
+    def table(self, name: str) -> pl.DataFrame:
+        """A table that has been written, whole and with its types, to show."""
+        table = self.writer.tables[name]
+        if self.settings.output_format == "parquet":
+            return pl.concat(self.results.batches(table))
+        return self.results.head(name, _MOST_ROWS_SHOWN, table)
 
     def show_rows(self, table: str, columns: Sequence[str] = ()) -> None:
         rows = self.results.head(table)
@@ -164,10 +192,6 @@ class Job:
         return only_submits(self.pipeline)
 
 
-def _with(columns: Columns, more: set[str]) -> Columns:
-    return columns if isinstance(columns, bool) else {*columns, *more}
-
-
 def run_pipeline(build: Callable[[Job], None], settings: Namespace, beam_args: list[str]) -> int:
     job = Job(settings, beam_args)
     build(job)
@@ -177,7 +201,21 @@ def run_pipeline(build: Callable[[Job], None], settings: Namespace, beam_args: l
     with bar as advance, listen(int, advance):
         run_to_end(job.pipeline, settings.runner, job.writer.discard)
     summary = job.results.summary()
+    if answer := getattr(settings, "answer", None):
+        return _give(answer, job, summary)
     job.show()
     terminal.show_totals(summary, settings.output)
     job.farewell()
     return DAMAGED if summary["damaged_files"] else 0
+
+
+def _give(answer: Answer, job: Job, summary: dict[str, Any]) -> int:
+    if answer.is_shown:
+        job.show()
+    else:
+        main, *others = [name for name in job.written if summary["tables"][name]] or job.written[:1]
+        answer.give(job.results.batches(job.writer.tables[main]))
+        if others:
+            more = f"This is the table {main}. --output DIR also writes {', '.join(others)}."
+            terminal.say(more)
+    return tell_totals(summary, job.results.head("rejects", REJECTS_SHOWN).rows())

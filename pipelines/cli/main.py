@@ -12,9 +12,10 @@ from beamlogs.model.errors import BeamlogsError, UsageError, unknown_name, unsea
 
 from ..launch.memory_watch import ADVICE, is_out_of_memory
 from ..launch.signals import sigterm_as_interrupt
+from .answers import answer_of, with_folder
 from .command import Command, all_commands
 from .settings import read_settings
-from .startup import start_up
+from .startup import needs_no_pipeline, start_up
 from .terminal import printable, say
 
 FAILED, REFUSED, INTERRUPTED = 1, 2, 130
@@ -34,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if name not in ("", "-h", "--help", "help"):
         say(f"beamlogs: {unknown_name('command', name, commands)}")
         return REFUSED
-    print("usage: beamlogs COMMAND --input LOGS --output DIR [flags]\n")
+    print("usage: beamlogs COMMAND LOGS... [flags]\n")
     print("\n".join(f"  {command.name:12}{command.summary}" for command in commands.values()))
     print("\n`beamlogs COMMAND --help` lists a command's flags.")
     return 0 if name else REFUSED
@@ -50,17 +51,22 @@ def run_command(command: Command, argv: Sequence[str] | None = None) -> int:
         _set_logging(verbose)
         if command.run:
             return command.run(settings)
+        answer = answer_of(settings)
         if getattr(settings, "streaming", False):
             from ..launch.stream_checks import launch
 
             return launch(command, settings, beam_args, argv)
-        start_up(settings)
-        if command.launch:
-            return command.launch(settings, beam_args)
-        from .job import run_pipeline
+        if command.answer and answer and not beam_args and needs_no_pipeline(settings):
+            start_up(settings, "beamlogs.queries")
+            return command.answer(settings, answer)
+        start_up(settings, "beamlogs.transforms")
+        with with_folder(settings, answer) as settings:
+            if command.launch:
+                return command.launch(settings, beam_args)
+            from .job import run_pipeline
 
-        assert command.build
-        return run_pipeline(command.build, settings, beam_args)
+            assert command.build
+            return run_pipeline(command.build, settings, beam_args)
     except BrokenPipeError:
         # The reader, such as `head`, has had enough. Python would complain again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,7 +1,11 @@
 """From the command line and the config file to checked settings, and Beam's own arguments."""
 
 import argparse
+import os
+import stat
+import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NoReturn
 
 from beamlogs.model.errors import UsageError, unknown_name
@@ -12,6 +16,8 @@ from .flags import Flag
 
 # Each of these says what the lines look like, so one that is typed beats the others in the file.
 _LAYOUT_FLAGS = {"format", "log_format", "json_fields"}
+# And each of these, where the results go.
+_DESTINATIONS = {"output", "output_file"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -21,24 +27,48 @@ class _Parser(argparse.ArgumentParser):
 
 def read_settings(command: Command, argv: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
     flags = {flag.name: flag for flag in command.flags}
-    if command.positional and argv and not argv[0].startswith("-"):
+    if command.positional in flags and argv and (argv[0] == "-" or not argv[0].startswith("-")):
         argv = [f"--{command.positional}", *argv]
     typed, beam_args = _parser(command).parse_known_args([_respell(arg, flags) for arg in argv])
     _check_beam_args(command, beam_args)
     given = vars(typed)
+    if command.prints and "output_format" in given and not given.keys() & _DESTINATIONS:
+        given = {"output": "-"} | given
     if "config" in given:
         from .config import read_config
 
         config = read_config(given["config"])
         beam_args = _config_beam_args(command, config, beam_args) + beam_args
-        beaten = _LAYOUT_FLAGS if given.keys() & _LAYOUT_FLAGS else set()
+        beaten = {name for name, flag in flags.items() if not flag.in_config}
+        beaten.update(
+            *(rivals for rivals in (_LAYOUT_FLAGS, _DESTINATIONS) if given.keys() & rivals)
+        )
         given = {key: value for key, value in config.items() if key not in beaten} | given
+    if "input" in flags and flags["input"].required and "input" not in given and _is_piped():
+        given["input"] = ["-"]
+    if given.get("output_file") and "output" in flags:
+        flags["output"] = replace(flags["output"], required=False)
     values = {name: _value(flag, given.get(name, flag.default)) for name, flag in flags.items()}
     return argparse.Namespace(**values), beam_args
 
 
+def _is_piped() -> bool:
+    """Whether standard input is a pipe or a file, and not a terminal or cron's /dev/null."""
+    try:
+        mode = os.fstat(sys.stdin.fileno()).st_mode
+    except (AttributeError, OSError, ValueError):
+        return False
+    return stat.S_ISFIFO(mode) or stat.S_ISREG(mode)
+
+
 def _parser(command: Command) -> _Parser:
-    needed = "".join(f" --{flag.name} {flag.metavar}" for flag in command.flags if flag.required)
+    needed = "".join(
+        f" {flag.metavar}{'...' * flag.many}"
+        if flag.name == command.positional
+        else f" --{flag.name} {flag.metavar}"
+        for flag in sorted(command.flags, key=lambda flag: flag.name != command.positional)
+        if flag.required
+    )
     parser = _Parser(
         prog=f"beamlogs {command.name}",
         usage=f"%(prog)s{needed} [flags]",
@@ -47,6 +77,12 @@ def _parser(command: Command) -> _Parser:
         allow_abbrev=False,
         argument_default=argparse.SUPPRESS,
     )
+    add_flags(parser, command)
+    return parser
+
+
+def add_flags(parser: argparse.ArgumentParser, command: Command) -> dict[Flag, argparse.Action]:
+    actions = {}
     for flag in sorted(command.flags, key=lambda flag: not flag.required):
         default = " ".join(flag.default) if isinstance(flag.default, tuple) else flag.default
         shown = f" (default: {default})" if default and flag.metavar else ""
@@ -55,8 +91,9 @@ def _parser(command: Command) -> _Parser:
             kind |= {"nargs": "+", "action": "extend"}
         elif not flag.metavar:
             kind = {"nargs": "?", "const": "true", "metavar": "true|false"}
-        parser.add_argument(f"--{flag.name}", help=(flag.help + shown).replace("%", "%%"), **kind)
-    return parser
+        help = (flag.help + shown).replace("%", "%%")
+        actions[flag] = parser.add_argument(f"--{flag.name}", help=help, **kind)
+    return actions
 
 
 def _respell(arg: str, flags: dict[str, Flag]) -> str:
@@ -74,10 +111,12 @@ def _check_beam_args(command: Command, args: list[str]) -> None:
     for before, arg in zip(["=", *args], args, strict=False):
         if not arg.startswith("-"):
             if "=" in before or not before.startswith("-"):
-                raise UsageError(f"'{arg}' belongs to no flag. Logs go after --input.")
+                raise UsageError(
+                    f"'{arg}' belongs to no flag. Logs go before the flags, or after --input."
+                )
         elif not arg.startswith("--"):
             raise UsageError(f"unknown flag '{arg}'. Flags are words with two dashes: see --help.")
-        elif not command.build or _flag_name(arg) not in beam_option_names():
+        elif not command.takes_beam_options or _flag_name(arg) not in beam_option_names():
             raise _unknown(command, "flag", _flag_name(arg), "--")
 
 
@@ -86,7 +125,7 @@ def _unknown(command: Command, kind: str, name: str, prefix: str = "") -> UsageE
     if owners:
         return UsageError(f"{command.name} has no --{name}. It belongs to: {', '.join(owners)}.")
     known = {flag.name for flag in command.flags} | (
-        beam_option_names() if command.build else set()
+        beam_option_names() if command.takes_beam_options else set()
     )
     return unknown_name(kind, prefix + name, (prefix + each for each in known))
 
@@ -99,7 +138,7 @@ def _config_beam_args(command: Command, config: dict[str, Any], typed: list[str]
     for key in sorted(config.keys() - ours):
         if key not in beam_option_names():
             raise _unknown(command, "config key", key)
-        if command.build and key.removeprefix("no_") not in overridden:
+        if command.takes_beam_options and key.removeprefix("no_") not in overridden:
             values = config[key] if isinstance(config[key], list) else [config[key]]
             args += (arg for value in values for arg in as_beam_args(key, value))
     return args

@@ -18,8 +18,8 @@ _CONNECTORS = ("google.cloud", "google.auth", "google.api_core", "apitools", "bo
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
-def start_up(settings: Namespace) -> None:
-    """Import Beam. A program that has already done so is left as it is."""
+def start_up(settings: Namespace, module: str) -> None:
+    """Import the slow module that a run needs. A program that has Beam already is left as it is."""
     mention_missing_scanner(say)
     if "apache_beam" in sys.modules:
         return
@@ -33,7 +33,7 @@ def start_up(settings: Namespace) -> None:
     gc.disable()
     sys.modules.update(dict.fromkeys(absent))  # type: ignore[arg-type]
     try:
-        importlib.import_module("beamlogs.transforms")
+        importlib.import_module(module)
     finally:
         for name in absent:
             del sys.modules[name]
@@ -41,10 +41,17 @@ def start_up(settings: Namespace) -> None:
         gc.enable()
 
 
+def needs_no_pipeline(settings: Namespace) -> bool:
+    """Whether a query in this process can do all that the flags ask."""
+    given = vars(settings)
+    return _stays_local(settings) and not (given.get("geo_db") or given.get("asn_db"))
+
+
 def _stays_local(settings: Namespace) -> bool:
     given = vars(settings)
-    local_runner = (settings.runner or "direct").lower().startswith("direct")
-    return local_runner and "://" not in str(given) and not given.get("processor")
+    local_runner = (given.get("runner") or "direct").lower().startswith("direct")
+    paths = {name: value for name, value in given.items() if name not in ("where", "column")}
+    return local_runner and "://" not in str(paths) and not given.get("processor")
 
 
 def _reuse_buffers() -> None:

@@ -20,6 +20,8 @@ _LEFT_OUT = {
 
 def printable(text: str) -> str:
     """The text with its control characters spelled out, line feeds too."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
@@ -30,6 +32,19 @@ def say(message: str) -> None:
 def show(line: str = "") -> None:
     encoding = sys.stdout.encoding or "utf-8"
     print(printable(line).encode(encoding, "backslashreplace").decode(encoding))
+
+
+def show_text(text: str) -> None:
+    """Whole lines: as they are for a program, and with no control characters for a terminal."""
+    if sys.stdout.isatty():
+        for line in text.split("\n")[:-1]:
+            show(line.expandtabs())
+    elif hasattr(sys.stdout, "buffer"):
+        sys.stdout.flush()
+        sys.stdout.buffer.write(text.encode())
+        sys.stdout.buffer.flush()
+    else:
+        sys.stdout.write(text)
 
 
 def show_rows(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:

@@ -11,7 +11,8 @@ from beamlogs import Totals
 from beamlogs.transforms import CheckBudget, PlanReplay, Replay, ReplayPlan, StopFile, listen
 
 from ..cli import terminal
-from ..cli.job import DAMAGED, Job, run_pipeline
+from ..cli.answers import DAMAGED
+from ..cli.job import Job, run_pipeline
 from ..cli.main import INTERRUPTED
 from ..cli.replay_results import describe, show_plan
 from .choice import engine_of

@@ -2,12 +2,15 @@
 
 import contextlib
 from argparse import Namespace
+from datetime import UTC, datetime
 
-from beamlogs import Results
+from beamlogs import Results, Selection
 from beamlogs.model.brokers import Topic, to_broker
+from beamlogs.model.values import is_relative, to_instant
 
 from ..cli import terminal
 from ..cli.command import Command
+from ..cli.flags import options_from
 from ..cli.job import Job
 from .choice import engine_of
 from .flink_stream import FlinkStream
@@ -18,6 +21,9 @@ _FREE = {
     *("output", "runner", "config", "verbose"),
     *("max_bad_records", "idle_timeout", "kafka_options", "exclude"),
 }
+# A stream that started before its command had these cannot be using them, whatever its config says.
+_IDLE = {"visitor", "routes", "keep_query", "site"}
+_STARTED = "started"
 _RESUMING = ("--savepoint_path", "--update")
 
 
@@ -27,17 +33,21 @@ def run_stream(command: Command, settings: Namespace, beam_args: list[str]) -> i
     if engine_of(settings.runner) == "Flink":
         flink = FlinkStream(Results(settings.output).path(), beam_args)
     beam_args = ["--streaming", *(flink.defaults() if flink else []), *beam_args]
-    job = Job(settings, beam_args)
+    timeless = {name: None for name in ("since", "until") if is_relative(getattr(settings, name))}
+    job = Job(Namespace(**vars(settings) | timeless), beam_args)
+    started = _fix_relative_times(job, settings)
     command.build(job)
     if job.only_translate():
         return 0
     with flink or contextlib.nullcontext():
         fixed = {name: str(value) for name, value in vars(settings).items() if name not in _FREE}
+        if earlier := job.results.stream_settings():
+            fixed = {k: v for k, v in fixed.items() if k in earlier or k not in _IDLE}
         if isinstance(topic := to_broker(settings.input), Topic):
             # Brokers come and go.
             fixed["input"] = topic.name
         resumes = any(arg.startswith(_RESUMING) for arg in beam_args)
-        job.reader.claim({"command": command.name, **fixed}, resumes=resumes)
+        job.reader.claim({"command": command.name, **fixed, **started}, resumes=resumes)
         result = job.pipeline.run()
         terminal.say(
             f"{'Going on with' if resumes else 'Following'} {', '.join(settings.input)}. "
@@ -47,3 +57,17 @@ def run_stream(command: Command, settings: Namespace, beam_args: list[str]) -> i
         with status_lines(job.results):
             result.wait_until_finish()
     return 0
+
+
+def _fix_relative_times(job: Job, settings: Namespace) -> dict[str, str]:
+    """Count --since 1h from the stream's first start. Gives what to keep with its settings."""
+    relative = {
+        name: at for name in ("since", "until") if is_relative(at := getattr(settings, name))
+    }
+    if not relative:
+        return {}
+    started = job.results.stream_settings().get(_STARTED) or datetime.now(UTC).isoformat()
+    now = datetime.fromisoformat(started)
+    fixed = {name: to_instant(at, settings.timezone, now) for name, at in relative.items()}
+    job.selection = options_from(Namespace(**vars(settings) | fixed), Selection)
+    return {_STARTED: started}

@@ -92,7 +92,6 @@ def test_options_of_beam(read, config, typed, passed):
         (["-i", "x"], None, "unknown flag '-i'"),
         (["--bots", "include", "more.log"], None, "belongs to no flag"),
         (["--output_format", "json"], None, "The nearest is 'jsonl'"),
-        (["--output", "-"], None, "tables go to a folder"),
         (["--max_bad_records", "1,5"], None, "no whole number"),
         (["--config", "absent.yaml"], None, "cannot read the config"),
         ([], "timezon: UTC", "config key 'timezon'. The nearest is 'timezone'"),

@@ -1,0 +1,52 @@
+"""The columns that a user adds and the conditions that a user sets, for hits and events alike."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from ..model.errors import UsageError
+from ..model.options import ColumnOptions
+from ..model.tables import EVENTS, HITS, Table
+from .plan import ColumnPlan, Expression
+
+_OTHER = {"hits": "application logs' events", "events": "access logs' hits"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question:
+    """The flags `--column` and `--where`: columns to add by their names, and conditions.
+
+    Each is SQL text or a Polars expression, and may name derived columns, which follow `options`.
+    """
+
+    columns: Mapping[str, Expression] = field(default_factory=dict)
+    where: Expression | Sequence[Expression] = ()
+    options: ColumnOptions = field(default_factory=ColumnOptions)
+
+    @property
+    def conditions(self) -> list[Expression]:
+        return [self.where] if isinstance(self.where, str | pl.Expr) else list(self.where)
+
+    def plan(self, table: Table, beside: Table | None, names: Iterable[str] = ()) -> ColumnPlan:
+        """How to answer it of one table of some logs, and to have the columns `names` too."""
+        names = sorted(names)
+        plan = ColumnPlan(
+            table,
+            columns=self.columns,
+            where=self.conditions,
+            names=names,
+            options=self.options,
+            beside=beside,
+        )
+        for name in sorted(plan.borrowed.intersection(names)):
+            raise UsageError(f"'{name}' is no column of {table.name}, only of {_OTHER[table.name]}")
+        return plan
+
+    def needs(self, table: Table, beside: Table, names: Iterable[str] = ()) -> set[str]:
+        """The columns of `table` that must be read for that."""
+        needs = {"time", *self.plan(table, beside, names).needs}
+        if "extra" in needs:
+            # A format's own field that is not read as a column would turn up in `extra`.
+            needs |= set(table.schema) - set((HITS if table.name == "hits" else EVENTS).schema)
+        return needs

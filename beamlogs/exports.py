@@ -1,0 +1,72 @@
+"""One table as one file, or on standard output."""
+
+import contextlib
+import io
+import os
+import uuid
+from collections.abc import Iterable, Iterator
+from typing import IO
+
+import polars as pl
+
+from .io.encoding import encode_part
+from .model.errors import RunFailed
+from .model.options import format_of
+from .storages import storage_for
+
+
+def export(
+    batches: pl.DataFrame | Iterable[pl.DataFrame],
+    destination: str | os.PathLike[str] | IO[bytes],
+    format: str | None = None,
+) -> None:
+    """Write a frame, or frames of the same columns, as `WriteTables` writes a part.
+
+    `format` is csv, tsv, jsonl or parquet, and by default that of the path's ending. A file that is
+    there already is replaced whole, or not at all.
+    """
+    batches = [batches] if isinstance(batches, pl.DataFrame) else batches
+    if not isinstance(destination, str | os.PathLike):
+        _write(batches, destination, format or "csv")
+        return
+    path = os.fspath(destination)
+    try:
+        with _replacing(path) as file:
+            _write(batches, file, format or format_of(path))
+    except OSError as error:
+        raise RunFailed(f"cannot write {path}: {error.strerror or error}") from None
+
+
+def _write(batches: Iterable[pl.DataFrame], file: IO[bytes], format: str) -> None:
+    if format == "parquet":
+        import pyarrow.parquet as pq
+
+        with contextlib.ExitStack() as stack:
+            writer = None
+            for table in (batch.to_arrow() for batch in batches):
+                writer = writer or stack.enter_context(pq.ParquetWriter(file, table.schema))
+                writer.write_table(table)
+        return
+    for number, batch in enumerate(batches):
+        header = len(encode_part(batch.clear(), format)) if number else 0
+        file.write(encode_part(batch, format)[header:])
+
+
+@contextlib.contextmanager
+def _replacing(path: str) -> Iterator[IO[bytes]]:
+    storage = storage_for(path)
+    if "://" in path:
+        yield (buffer := io.BytesIO())
+        storage.write(path, buffer.getvalue())
+        return
+    path = storage.resolve(path)
+    folder, name = os.path.split(path)
+    os.makedirs(folder, exist_ok=True)
+    unfinished = os.path.join(folder, f".{name}.{uuid.uuid4().hex[:8]}")
+    try:
+        with open(unfinished, "wb") as file:
+            yield file
+        os.replace(unfinished, path)
+    finally:
+        with contextlib.suppress(FileNotFoundError):
+            os.remove(unfinished)

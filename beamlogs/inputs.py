@@ -1,0 +1,191 @@
+"""What a run reads: log files, pipes and stored tables, listed and looked at."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+
+import polars as pl
+
+from .analysis.measures import Measures
+from .columns.question import Question
+from .io.listing import Listing, list_files
+from .io.parse_output import find_parse_output
+from .io.pipes import is_pipe, spool
+from .io.planning import Plan, plan_reading
+from .io.reading import AnyTask, ReadingRules
+from .io.storage import Storage
+from .io.stored import PartsTask, StoredTables, part_jobs, plan_parts
+from .io.tasks import BLOCK_BYTES, TaskReader
+from .model.budget import Budget
+from .model.errors import UsageError
+from .model.options import ParseOptions, Selection
+from .model.tables import Table
+from .model.values import Names, to_names
+from .parsing.parser import Parser
+from .processing.raw_lines import RawLineParser
+from .storages import storage_for
+
+# How many places of the input are looked at before a column is taken to be absent.
+_PLACES_SAMPLED = 16
+_SAMPLE_BYTES = 1 << 19
+_ROWS_FOR_KEYS = 2000
+
+
+class Input:
+    """Logs, or the Parquet output of `parse`, listed and checked. `ReadLogs` and `Query` read it.
+
+    `paths` are files, folders, globs and pipes; `-` is standard input. Stored records that lie
+    outside the times of `selection` are not read, and count as filtered. With `raw`, no line is
+    parsed.
+
+    `plan` tells what it holds: its `formats`, its `tables`, and its size as `stored_bytes` and,
+    by a guess, as `text_bytes`. `budget` is how many bad records it may have.
+    """
+
+    def __init__(
+        self,
+        paths: Names,
+        options: ParseOptions | None = None,
+        *,
+        exclude: Sequence[str] = (),
+        selection: Selection | None = None,
+        max_bad_records: int | None = None,
+        split_bytes: int | None = None,
+        raw: bool = False,
+    ) -> None:
+        self._new_parser = partial(RawLineParser if raw else Parser, options or ParseOptions())
+        self.parser, self.raw = self._new_parser(), raw
+        self._selection, self._storage_for = selection or Selection(), _Storages()
+        self._block_bytes = min(split_bytes or BLOCK_BYTES, BLOCK_BYTES)
+        files, self._stored = _find(to_names(paths), self._storage_for, to_names(exclude))
+        if raw and self._stored:
+            raise UsageError("stored tables hold no lines for a parser of your own: give the logs")
+        logs = Plan([], Counter(), set(), 0, 0, 0, frozenset(files.warnings))
+        if files:
+            logs = plan_reading(files, self._storage_for, self.parser, split_bytes)
+        self._logged_formats = set(logs.formats)
+        self.plan = _with_stored(logs, self._stored)
+        self.budget = Budget(max_bad_records, self.plan.most_lines)
+
+    @property
+    def has_stored_tables(self) -> bool:
+        return bool(self._stored)
+
+    def table(self, name: str) -> Table:
+        """`hits` or `events`, with every column that the input has for it."""
+        table = self.parser.table(name, self._logged_formats)
+        for stored in self._stored:
+            table = table.with_columns(stored.schemas[name])
+        return replace(table, input_bytes=self.plan.text_bytes)
+
+    def tasks(self, tables: Sequence[Table]) -> list[AnyTask]:
+        """The shares of work that give these tables."""
+        names = [table.name for table in tables]
+        parts = (task for each in self._stored for task in plan_parts(each, names, self._selection))
+        return [*self.plan.tasks, *parts]
+
+    def rules(self, tables: Sequence[Table]) -> ReadingRules:
+        shared = self._storage_for, self._new_parser
+        return ReadingRules(*shared, tables, self.budget, self._block_bytes, self.plan.warnings)
+
+    def check_measures(
+        self, table: str, measures: Iterable[str], visitor: str = "ip_ua", added: Iterable[str] = ()
+    ) -> None:
+        """Refuse a measure whose column is neither logged nor `added`, and say what to log."""
+        for column, refusal in Measures(tuple(measures), (), table, visitor).what_to_log().items():
+            if column not in added and self._lacks(table, column):
+                raise UsageError(refusal)
+
+    def _lacks(self, table: str, column: str) -> bool:
+        """Whether there are records, and a sample from all over them has no value in a column."""
+        is_empty = True
+        for batch in self._samples(self.table(table).select(["time", column])):
+            if batch[column].count():
+                return False
+            is_empty &= batch.is_empty()
+        return not is_empty
+
+    def extra_keys(self, table: str) -> list[str]:
+        """The keys that `extra` has in the first records."""
+        samples = islice(self._samples(self.table(table)), 2)
+        texts = (text for batch in samples for text in batch["extra"].head(_ROWS_FOR_KEYS).unique())
+        return sorted({key for text in filter(None, texts) for key in json.loads(text)})
+
+    def with_extra_keys(self, question: Question, names: Iterable[str] = ()) -> Question:
+        """If the question names an unknown column, let it name keys of `extra` by themselves."""
+        hits, events = self.table("hits"), self.table("events")
+        table, beside = (events, hits) if self.plan.tables == {"events"} else (hits, events)
+        try:
+            question.plan(table, beside, names)
+        except UsageError:
+            keys = [key for table in sorted(self.plan.tables) for key in self.extra_keys(table)]
+            return replace(question, options=replace(question.options, extra_keys=keys))
+        return question
+
+    def _samples(self, table: Table) -> Iterator[pl.DataFrame]:
+        tasks = [
+            task
+            for task in self.tasks([table])
+            if not isinstance(task, PartsTask) or (task.parts and task.parts[0].table == table.name)
+        ]
+        parser = self.parser
+        reader = TaskReader(
+            self._storage_for, parser.options.encoding, parser.find_record, _SAMPLE_BYTES
+        )
+        for task in _spread(tasks):
+            if isinstance(task, PartsTask):
+                yield next(part_jobs(task, [table], self._storage_for))[0]().records[table.name]
+                continue
+            for piece in _spread(task):
+                with closing(reader.blocks((piece,))) as blocks:  # type: ignore[type-var]
+                    # A small input is read to its end, where a newer format may stand.
+                    for block in islice(blocks, 1 if len(tasks) > 1 else _PLACES_SAMPLED):
+                        yield from parser.parse(block.segments, [table]).records.values()
+
+
+def _spread(items: Sequence) -> list:
+    """The first, the last, and some between."""
+    inner = items[1:-1]
+    return [*items[:1], *items[1:][-1:], *inner[:: len(inner) // _PLACES_SAMPLED + 1]]
+
+
+class _Storages:
+    """The storage of each path. Those in use travel to the workers, with the driver's options."""
+
+    def __init__(self) -> None:
+        self._by_scheme: dict[str, Storage] = {}
+
+    def __call__(self, path: str) -> Storage:
+        scheme = path.partition("://")[0] if "://" in path else ""
+        if scheme not in self._by_scheme:
+            self._by_scheme[scheme] = storage_for(path)
+        return self._by_scheme[scheme]
+
+
+def _find(
+    paths: Sequence[str], storage_for: Callable[[str], Storage], exclude: Sequence[str]
+) -> tuple[Listing, list[StoredTables]]:
+    """The log files, and the stored tables."""
+    pipes = [path for path in dict.fromkeys(paths) if is_pipe(path)]
+    named = [path for path in paths if path not in pipes]
+    files = list_files(named, storage_for, exclude) if named or not pipes else Listing()
+    stored, taken = find_parse_output(files, storage_for)
+    files[:] = [*(file for file in files if file not in taken), *map(spool, pipes)]
+    return files, stored
+
+
+def _with_stored(plan: Plan, tables: Sequence[StoredTables]) -> Plan:
+    for stored in tables:
+        plan = replace(
+            plan,
+            formats=plan.formats + stored.totals.formats,
+            tables=plan.tables | {part.table for part in stored.parts if part.rows} - {"rejects"},
+            stored_bytes=plan.stored_bytes + sum(part.file.size for part in stored.parts),
+            text_bytes=plan.text_bytes + stored.text_bytes,
+            most_lines=plan.most_lines + stored.totals.lines,
+        )
+    return plan

@@ -1,0 +1,45 @@
+"""Standard input and named pipes as input."""
+
+import atexit
+import os
+import shutil
+import stat
+import sys
+import tempfile
+
+from ..model.errors import RunFailed, UsageError
+from .tasks import Piece
+
+STANDARD_INPUT = "-"
+_COPY_BYTES = 1 << 20
+
+
+def is_pipe(path: str) -> bool:
+    """`-`, or what a shell gives for `<(command)`."""
+    if path in (STANDARD_INPUT, "/dev/stdin"):
+        return True
+    return os.path.exists(path) and stat.S_ISFIFO(os.stat(path).st_mode)
+
+
+def spool(path: str) -> Piece:
+    """The pipe's bytes in a temporary file, since a log is looked at first, and read in ranges."""
+    is_standard = path in (STANDARD_INPUT, "/dev/stdin")
+    if is_standard and (sys.stdin is None or sys.stdin.isatty()):
+        raise UsageError("standard input is no pipe: name the logs, or pipe them in")
+    folder = tempfile.mkdtemp(prefix="beamlogs-input-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    copy = os.path.join(folder, "pipe")
+    try:
+        with (
+            open(
+                sys.stdin.fileno() if is_standard else path, "rb", closefd=not is_standard
+            ) as pipe,
+            open(copy, "wb") as file,
+        ):
+            shutil.copyfileobj(pipe, file, _COPY_BYTES)
+    except OSError as error:
+        raise RunFailed(
+            f"cannot keep the piped input in {os.path.dirname(folder)}: {error.strerror or error}. "
+            "Set TMPDIR to a folder with more room, or name the files."
+        ) from None
+    return Piece(copy, "stdin" if is_standard else path, os.path.getsize(copy))

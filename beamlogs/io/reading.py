@@ -1,0 +1,94 @@
+"""Read a run's tasks, of logs or of stored tables, in threads and within the budget."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from ..model.budget import Budget
+from ..model.tables import Table
+from ..model.totals import Totals
+from ..parsing.parser import Parsed, Parser
+from ..parsing.segments import Segment
+from .ahead import WorkAhead
+from .storage import Storage
+from .stored import PartsTask, part_jobs
+from .tasks import Block, Piece, Task, TaskReader
+
+AnyTask = Task | PartsTask
+# Goes on with a batch in the thread that read it. It gets the lines too, if there are any.
+Then = Callable[[Parsed, Sequence[Segment]], Parsed]
+
+
+@dataclass(frozen=True)
+class ReadingRules:
+    """All that a worker needs beside its tasks."""
+
+    storage_for: Callable[[str], Storage]
+    new_parser: Callable[[], Parser]
+    tables: Sequence[Table]
+    budget: Budget
+    block_bytes: int
+    warnings: frozenset[str]
+
+
+class Reading:
+    """`feed` it tasks, then `finish`. Both give what is ready, in the order of the tasks."""
+
+    def __init__(
+        self,
+        rules: ReadingRules,
+        parser: Parser,
+        advance: Callable[[int], object],
+        then: Then = lambda parsed, segments: parsed,
+    ) -> None:
+        self._rules, self._parser, self._advance, self._then = rules, parser, advance, then
+        self._reader = TaskReader(
+            rules.storage_for, parser.options.encoding, parser.find_record, rules.block_bytes
+        )
+        self._ahead: WorkAhead[Parsed] = WorkAhead()
+        self._unchecked: dict[str, Piece] = {}
+        self._so_far = Totals()
+
+    def feed(self, task: AnyTask) -> Iterator[Parsed]:
+        if isinstance(task, PartsTask):
+            for job, size in part_jobs(task, self._rules.tables, self._rules.storage_for):
+                yield from self._checked(self._ahead.submit(partial(self._load, job, size)))
+            return
+        self._unchecked |= {piece.source: piece for piece in task if not piece.span}
+        for block in self._reader.blocks(task):
+            yield from self._checked(self._ahead.submit(partial(self._parse, block)))
+
+    def finish(self) -> Iterator[Parsed]:
+        return self._checked(self._ahead.drain())
+
+    def close(self) -> None:
+        """Give up what is still being read."""
+        self._ahead.close()
+
+    def _parse(self, block: Block) -> Parsed:
+        parsed = self._parser.parse(block.segments, self._rules.tables)
+        parsed.totals.damaged = block.damaged
+        parsed.totals.warnings |= self._rules.warnings
+        for batch in parsed.records.values():
+            if "time" in batch.columns and batch.height:
+                parsed.totals.cover(batch["time"].min(), batch["time"].max())  # type: ignore[arg-type]
+        self._advance(block.stored_bytes)
+        return self._then(parsed, block.segments)
+
+    def _load(self, job: Callable[[], Parsed], size: int) -> Parsed:
+        parsed = job()
+        self._advance(size)
+        return self._then(parsed, ())
+
+    def _checked(self, results: Iterator[Parsed]) -> Iterator[Parsed]:
+        budget = self._rules.budget
+        for parsed in results:
+            # Stored totals come apart from their rejects, and are judged with the whole.
+            if parsed.totals.bytes or parsed.totals.damaged:
+                self._so_far.add(parsed.totals)
+            if budget.is_spent_by_part(self._so_far):
+                # The bad lines may come from damage that shows only at the end of their archive.
+                for source in self._unchecked.keys() & self._so_far.rejects_by_source.keys():
+                    self._so_far.damaged |= self._reader.find_damage(self._unchecked.pop(source))
+            budget.check_part(self._so_far)
+            yield parsed

@@ -1,0 +1,71 @@
+"""From the flags to the input and the question, for a pipeline or for a query. It needs no Beam."""
+
+import contextlib
+from argparse import Namespace
+from collections.abc import Collection, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from beamlogs import ColumnOptions, ParseOptions, Selection, UsageError
+from beamlogs.model.options import EVENT_MEASURES
+
+from . import terminal
+from .flags import options_from
+
+if TYPE_CHECKING:
+    from beamlogs import Input, Query, Question
+
+
+def open_input(settings: Namespace, selection: Selection, raw: bool = False) -> "Input":
+    from beamlogs import Input
+
+    return Input(
+        settings.input,
+        options_from(settings, ParseOptions),
+        exclude=settings.exclude,
+        selection=selection,
+        max_bad_records=settings.max_bad_records,
+        raw=raw,
+    )
+
+
+def question_of(settings: Namespace, source: "Input | None" = None) -> "Question":
+    """With `source`, the flags may name the keys that its `extra` has."""
+    from beamlogs import Question
+
+    if len(columns := dict(settings.column)) < len(settings.column):
+        raise UsageError("--column: each column needs a name of its own")
+    options = options_from(settings, ColumnOptions)
+    question = Question(columns=columns, where=settings.where, options=options)
+    by = [name for name in getattr(settings, "by", ()) if name != "none"]
+    return source.with_extra_keys(question, by) if source else question
+
+
+@contextlib.contextmanager
+def querying(settings: Namespace) -> Iterator["Query"]:
+    """The flags' question, to be answered in this process under a progress bar."""
+    from beamlogs import Query
+
+    selection = options_from(settings, Selection)
+    source = open_input(settings, selection)
+    question = question_of(settings, source)
+    with terminal.progress_bar(source.plan.stored_bytes, "Merging") as advance:
+        yield Query(
+            source, question, selection, anonymize_ip=settings.anonymize_ip, advance=advance
+        )
+
+
+def table_to_measure(
+    source: "Input", question: "Question", by: Collection[str], measures: Sequence[str]
+) -> str:
+    """Hits or events: what the logs hold, or where they hold both, what the flags are about."""
+    if len(source.plan.tables) == 1:
+        return min(source.plan.tables)
+    if not set(measures) <= set(EVENT_MEASURES):
+        return "hits"
+    hits, events = source.table("hits"), source.table("events")
+    borrowed = {}
+    for table, beside in ((hits, events), (events, hits)):
+        with contextlib.suppress(UsageError):
+            borrowed[table.name] = len(question.plan(table, beside, by).borrowed)
+    preferred = "events" if "count" in measures else "hits"
+    return min(borrowed, key=lambda name: (borrowed[name], name != preferred), default=preferred)
