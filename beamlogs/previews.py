@@ -12,6 +12,8 @@ from .model.options import ParseOptions
 from .model.totals import Totals
 from .model.values import Names, to_names
 from .parsing.parser import Parser
+from .parsing.proposals import propose
+from .parsing.warnings import UNNAMED_FIELDS
 from .storages import storage_for
 
 # Some thousands of lines: enough to meet each format of a mixed file.
@@ -43,6 +45,8 @@ class Preview(NamedTuple):
     records: dict[str, pl.DataFrame]
     totals: Totals
     problem: str | None
+    # Flags that read a file which is refused, or which has fields that nothing names.
+    proposal: str | None = None
 
 
 def preview(
@@ -64,4 +68,7 @@ def _preview(file: Piece, parser: Parser) -> Preview:
     tables = [parser.table(name, formats) for name in ("hits", "events")]
     parsed = parser.parse(head.segments, tables)
     problem = why_unreadable(file, head, parsed.totals)
-    return Preview(file.source, parsed.records, parsed.totals, problem)
+    totals = parsed.totals
+    is_poor = problem or UNNAMED_FIELDS in totals.warnings or totals.rejected > totals.records
+    proposal = propose(head.segments, parser.options) if is_poor else None
+    return Preview(file.source, parsed.records, totals, problem, proposal)

@@ -11,6 +11,7 @@ format: auto
 log_format:
 json_fields:
 time_format:
+format_files:
 encoding: utf-8
 log_timezone: UTC
 date:

@@ -21,17 +21,18 @@ _FLAGS = (
 
 
 def _run(settings: Namespace) -> int:
-    return _describe_files(settings) if settings.input else _list_formats()
+    return _describe_files(settings) if settings.input else _list_formats(settings)
 
 
-def _list_formats() -> int:
-    from beamlogs import list_formats
+def _list_formats(settings: Namespace) -> int:
+    from beamlogs import ParseOptions, list_formats
 
+    formats = list_formats(ParseOptions(format_files=settings.format_files))
     for table, title in (("hits", "Access logs"), ("events", "Application and error logs")):
         terminal.show(f"{title} (table `{table}`):")
-        for format in list_formats():
+        for format in formats:
             if format.table == table:
-                terminal.show(f"  {format.name:20}{format.description}")
+                terminal.show(f"  {format.name:21}{format.description}")
         terminal.show()
     terminal.show("Each is found by itself. Describe any other with --log_format or --json_fields.")
     terminal.show("`beamlogs formats FILE` shows how a file is read.")
@@ -47,16 +48,24 @@ def _describe_files(settings: Namespace) -> int:
     for file in previews:
         if file.problem:
             terminal.say(file.problem)
+            _propose(file)
             status = REFUSED
             continue
         formats = file.totals.formats
         found = ", ".join(f"{name} ({count:,})" for name, count in formats.most_common())
         terminal.show(f"{file.source}: {found or 'no records'} up to line {file.totals.lines:,}")
         _show(file, 0 if frozenset(formats) in shown else settings.records)
+        _propose(file)
         shown.add(frozenset(formats))
     if more:
         terminal.show(f"{more:,} more files were not looked at.")
     return status
+
+
+def _propose(file: "Preview") -> None:
+    if file.proposal:
+        terminal.show(f"These flags read {file.source}. Check the names, which are guesses:")
+        terminal.show(f"  {file.proposal}")
 
 
 def _show(file: "Preview", count: int) -> None:

@@ -1,49 +1,15 @@
-"""The built-in formats, read from `built_in/*.yaml`, and the choice among them."""
+"""The built-in formats, read from `built_in/*.yaml`, the user's own, and the choice among them."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, lru_cache
 from importlib import resources
-from typing import Any
 
+import polars as pl
 import yaml
 
 from ..model.errors import unknown_name
-from ..model.options import ParseOptions
-from . import custom
-from .field_types import FIELD_TYPES, FieldType
-from .layouts import JsonLayout, Layout, from_regex, from_template, type_of
-from .templates import GROWING, from_growing
-from .time_patterns import pinned
-from .w3c import known_types
-
-
-@dataclass(frozen=True)
-class Format:
-    name: str
-    description: str
-    # "hits" or "events".
-    table: str
-    layouts: tuple[Layout, ...]
-    # Lines with some of their columns, which tests hold the parser to.
-    samples: tuple[dict[str, Any], ...] = ()
-    # Looser formats that would take those lines too, and so are tried later.
-    narrows: tuple[str, ...] = ()
-    # For a format with a #Fields line: what its names mean, and the zone that its stamps are in.
-    w3c: Mapping[str, str] = field(default_factory=dict)
-    zone: str | None = None
-    json: JsonLayout | None = None
-    # Whether `json` names the keys of logfmt's pairs instead.
-    pairs: bool = False
-    # Whether its message may be a line in another format, which then wins.
-    carrier: bool = False
-
-    @property
-    def types(self) -> dict[str, FieldType]:
-        """Every field that the format is known to have."""
-        layouts = (*self.layouts, self.json.layout) if self.json else self.layouts
-        named = {name: type for layout in layouts for name, type in layout.types.items()}
-        return named | known_types(self.w3c)
+from ..model.options import FormatFile, ParseOptions
+from . import custom, own
+from .entries import Format, from_entry
 
 
 @cache
@@ -54,69 +20,40 @@ def built_in_formats() -> dict[str, Format]:
     )
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     entries = [entry for file in files for entry in yaml.load(file.read_bytes(), loader)]
-    return {entry["name"]: _load(entry) for entry in entries}
+    return {entry["name"]: from_entry(entry) for entry in entries}
 
 
-def _load(entry: dict[str, Any]) -> Format:
-    name, table, types = entry["name"], entry["table"], entry.get("types", {})
-    layouts = []
-    for template in entry.get("templates", []):
-        if GROWING in template:
-            layouts += from_growing(name, table, template)
-        else:
-            layouts.append(from_template(name, table, template))
-    for regex in entry.get("regexes", []):
-        own = regex if isinstance(regex, dict) else {"regex": regex}
-        # A regex may be a list of parts, which YAML's anchors let formats share.
-        layouts.append(from_regex(name, table, "".join(own["regex"]), types | own.get("types", {})))
-    layouts = [_as_entry_says(layout, entry) for layout in layouts]
-    json = None
-    if keys := entry.get("json") or entry.get("pairs"):
-        types = {"time": "any_time", "request": "plain"} | types
-        fields = {field: type_of(field, types.get(field), "plain") for field in keys}
-        layout = _as_entry_says(Layout(name, table, "", fields), entry)
-        json = JsonLayout(layout, keys, entry["needs"])
-    elif "needs" in entry:
-        # The same log as JSON, with the names of its #Fields line for keys.
-        keys = {spec.partition(":")[0]: [logged] for logged, spec in entry["w3c"].items()}
-        keys["time"] += ["timestamp(ms)", "timestamp"]
-        fields = known_types(entry["w3c"]) | {"time": type_of("time", "iso_or_epoch")}
-        json = JsonLayout(
-            _as_entry_says(Layout(name, table, "", fields), entry), keys, entry["needs"]
-        )
-    return Format(
-        name,
-        entry["description"],
-        table,
-        tuple(layouts),
-        samples=tuple(entry["samples"]),
-        narrows=tuple(entry.get("narrows", ())),
-        w3c=entry.get("w3c", {}),
-        zone=entry.get("zone"),
-        json=json,
-        pairs="pairs" in entry,
-        carrier=entry.get("carrier", False),
-    )
+@lru_cache(16)
+def all_formats(files: tuple[FormatFile, ...]) -> dict[str, Format]:
+    """A user's format is tried before all others, but for those that are stricter."""
+    added: list[Format] = []
+    for file in files:
+        added += own.load(file, {*built_in_formats(), *(format.name for format in added)})
+    formats = list(built_in_formats().values())
+    for format in reversed(added):
+        with own.blaming(f"{format.place}: key `narrows`"):
+            names = [each.name for each in (*added, *built_in_formats().values())]
+            for name in sorted(set(format.narrows) - set(names)):
+                raise unknown_name("format", name, names)
+        stricter = [other for other in formats if _is_stricter(other, format)]
+        formats = [*stricter, format, *(other for other in formats if other not in stricter)]
+    return {format.name: format for format in formats}
 
 
-def _as_entry_says(layout: Layout, entry: dict[str, Any]) -> Layout:
-    """The layout with the entry's `levels`, the `zone` of its stamps, and its `warning`."""
-    types = dict(layout.types)
-    if "warning" in entry:
-        types["time"] = replace(types["time"], warning=entry["warning"])
-    if "zone" in entry:
-        types["time"] = pinned(types["time"], log_timezone=entry["zone"])
-    if "levels" in entry:
-        meanings = {str(logged): level for logged, level in entry["levels"].items()}
-        types["level"] = replace(
-            types.get("level", FIELD_TYPES["raw"]),
-            convert=lambda logged, _: logged.fill_null("").replace(meanings),
-        )
-    return replace(layout, types=types)
+def _is_stricter(one: Format, other: Format) -> bool:
+    """As it says, or as the samples show: the other takes its lines, but not the reverse."""
+    if other.name in one.narrows or one.name in other.narrows:
+        return other.name in one.narrows
+    return bool(other.samples) and _takes(other, one) and not _takes(one, other)
+
+
+def _takes(format: Format, other: Format) -> bool:
+    lines = pl.Series([sample["line"] for sample in other.samples], dtype=pl.String)
+    return any(lines.str.contains(layout.pattern).any() for layout in format.layouts)
 
 
 def choose_formats(options: ParseOptions) -> list[Format]:
-    formats = built_in_formats()
+    formats = all_formats(options.format_files)
     if options.json_fields:
         json = custom.from_json_fields(options)
         return [Format(custom.NAME, "as --json_fields says", json.layout.table, (), json=json)]

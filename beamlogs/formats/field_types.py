@@ -179,6 +179,7 @@ DEFAULT_TYPES = {
     "time": "clf_time",
     "status": "status",
     "bytes": "integer",
+    "duration_ms": "milliseconds",
     "pid": "integer",
     "line_number": "integer",
     "request": "request",

@@ -178,6 +178,7 @@ def why_unreadable(file: Piece, head: Head, totals: Totals) -> str | None:
     return (
         f"no line at the start of {file.source} can be read ({reason}). The first is:\n  {line}\n"
         f"{remedy}, or leave the file out with --exclude."
+        + (" `beamlogs formats FILE` proposes flags where it can." if " --" in remedy else "")
     )
 
 

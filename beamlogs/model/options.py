@@ -2,10 +2,12 @@
 
 import datetime as dt
 import ipaddress
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from .errors import UsageError
 from .path_patterns import to_route
@@ -23,6 +25,7 @@ REQUESTS = ("pages", "all")
 EVENT_MEASURES = ("count", "errors", "error_rate")
 MEASURES = ("hits", "bytes", "visitors", "p50_ms", "p95_ms", "p99_ms", *EVENT_MEASURES)
 BOTS = ("include", "exclude", "only")
+_LARGEST_FORMAT_FILE = 1 << 20
 
 Bound = str | dt.date | dt.time | dt.timedelta
 
@@ -56,6 +59,31 @@ def to_date(value: str | dt.date) -> dt.date:
     raise UsageError(f"'{value}' is no date: write it like 2024-03-05")
 
 
+class FormatFile(NamedTuple):
+    """A YAML file of formats, as it travels to workers that cannot open it."""
+
+    name: str
+    text: str
+
+
+def _read_format_files(given: Any) -> tuple[FormatFile, ...]:
+    files = []
+    for each in [given] if isinstance(given, str | os.PathLike | FormatFile) else given:
+        if isinstance(each, FormatFile):
+            files.append(each)
+            continue
+        path = Path(each).expanduser()
+        try:
+            for file in sorted(path.glob("*.y*ml")) if path.is_dir() else [path]:
+                if file.stat().st_size > _LARGEST_FORMAT_FILE:
+                    raise UsageError(f"the format file {file} is larger than 1 MiB")
+                files.append(FormatFile(str(file), file.read_text("utf-8-sig")))
+        except (OSError, UnicodeError) as error:
+            cause = getattr(error, "strerror", "it is not UTF-8 text")
+            raise UsageError(f"cannot read the format file {each}: {cause}") from None
+    return tuple(dict.fromkeys(files))
+
+
 @dataclass(frozen=True, kw_only=True)
 class ParseOptions:
     """How lines become records. Each field is the flag of the same name."""
@@ -68,10 +96,13 @@ class ParseOptions:
     trusted_proxies: Sequence[str] = ()
     json_fields: Mapping[str, str] | None = None
     time_format: str | None = None
+    # The paths of YAML files, or of folders of them. They are read at once, and their text is kept.
+    format_files: Any = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "log_timezone", to_zone(self.log_timezone))
         object.__setattr__(self, "trusted_proxies", to_names(self.trusted_proxies))
+        object.__setattr__(self, "format_files", _read_format_files(self.format_files))
         if self.date is not None:
             object.__setattr__(self, "date", to_date(self.date))
         if bool(self.log_format) + bool(self.json_fields) + (self.format != "auto") > 1:

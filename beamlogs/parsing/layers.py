@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from ..formats import times
-from ..formats.catalog import Format
+from ..formats.entries import Format
 from ..model.options import ParseOptions
 from . import pairs, partial_lines, unmatched, wrappers
 from .fields import Fields

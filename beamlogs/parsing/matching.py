@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from ..formats.catalog import Format
+from ..formats.entries import Format
 from ..formats.layouts import Layout
 from ..model.options import ParseOptions
 from . import scanning, unmatched

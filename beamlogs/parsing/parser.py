@@ -9,10 +9,10 @@ import polars as pl
 
 from ..formats import times
 from ..formats.catalog import choose_formats
-from ..model.options import ParseOptions
+from ..model.options import FormatFile, ParseOptions
 from ..model.tables import Schema, Table
 from ..model.totals import Totals
-from . import unmatched, years
+from . import samples, unmatched, years
 from .events import Events
 from .fields import Fields
 from .hits import Hits
@@ -23,6 +23,8 @@ from .segments import Segment
 from .warnings import warnings_of
 
 _RECORDS: dict[str, type[Records]] = {"hits": Hits, "events": Events}
+# The sets of format files whose samples have held.
+_checked: set[tuple[FormatFile, ...]] = set()
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,14 @@ class Parser:
             self._no_match = f"line does not fit {flag}"
         elif len(self.formats) == 1:
             self._no_match = f"line does not fit --format {options.format}"
+        if options.format_files and options.format_files not in _checked:
+            # Other options may change what a sample gives.
+            plain = ParseOptions(format_files=options.format_files)
+            if options == plain:
+                samples.check(self)
+            else:
+                Parser(plain)
+            _checked.add(options.format_files)
 
     def table(self, name: str, formats: Collection[str] = ()) -> Table:
         """`hits` or `events`, with a column for each field that is particular to the formats."""
