@@ -35,7 +35,7 @@ def _lines(log: Path) -> pl.LazyFrame:
     return pl.scan_lines(log, name="line", row_index_name="number")
 
 
-def _rewritten(log: Path, name: str, line: pl.Expr) -> Path:
+def rewritten(log: Path, name: str, line: pl.Expr) -> Path:
     lines = _lines(log).select(line)
     return _once(
         log.with_stem(f"{log.stem}-{name}"),
@@ -46,18 +46,18 @@ def _rewritten(log: Path, name: str, line: pl.Expr) -> Path:
 def with_hot_visitor(log: Path) -> Path:
     """One visitor makes every fifth request."""
     hot = _LINE.str.replace(r"^\S+", _HOT_VISITOR).str.replace(r'"[^"]*"$', _HOT_AGENT)
-    return _rewritten(log, "hot", pl.when(_NUMBER % 5 == 0).then(hot).otherwise(_LINE))
+    return rewritten(log, "hot", pl.when(_NUMBER % 5 == 0).then(hot).otherwise(_LINE))
 
 
 def with_distinct_paths(log: Path) -> Path:
     around = _LINE.str.splitn(" /", 2).struct
-    return _rewritten(log, "distinct", pl.format("{} /{}/{}", around[0], _NUMBER, around[1]))
+    return rewritten(log, "distinct", pl.format("{} /{}/{}", around[0], _NUMBER, around[1]))
 
 
 def with_slow_lines(log: Path) -> Path:
     """Every tenth user agent holds an escaped quote, which the delimiter scan leaves alone."""
     escaped = _LINE.str.strip_suffix('"') + ' \\"quoted\\""'
-    return _rewritten(log, "slow", pl.when(_NUMBER % 10 == 0).then(escaped).otherwise(_LINE))
+    return rewritten(log, "slow", pl.when(_NUMBER % 10 == 0).then(escaped).otherwise(_LINE))
 
 
 def with_names(log: Path) -> Path:
@@ -65,7 +65,7 @@ def with_names(log: Path) -> Path:
     name = _NUMBER.hash(seed=0).cast(pl.String).str.head(12)
     named = pl.format("{} for {}", _LINE, name.str.replace_many([*"0123456789"], [*"ghjkmnpqrt"]))
     is_message = _LINE.str.contains(" - ", literal=True)
-    return _rewritten(log, "names", pl.when(is_message).then(named).otherwise(_LINE))
+    return rewritten(log, "names", pl.when(is_message).then(named).otherwise(_LINE))
 
 
 def gzipped(log: Path, files: int) -> Path:

@@ -13,6 +13,7 @@ from .engines import engines
 from .geo_databases import fetch_databases
 from .patterns import pattern_accuracy, patterns
 from .replay import replay
+from .stacks import stacks
 from .streaming import streams
 from .timing import Bench, Run, Yardstick, row
 
@@ -113,7 +114,7 @@ def growth(bench: Bench) -> None:
 _PARTS = {
     part.__name__: part
     for part in (
-        *(peers, report, commands, formats, shapes, growth, engines, replay, streams),
+        *(peers, report, commands, formats, stacks, shapes, growth, engines, replay, streams),
         *(patterns, pattern_accuracy),
     )
 }

@@ -64,7 +64,8 @@ def _describe_files(settings: Namespace) -> int:
 
 def _propose(file: "Preview") -> None:
     if file.proposal:
-        terminal.show(f"These flags read {file.source}. Check the names, which are guesses:")
+        guess = f"These flags read {file.source}. They are a guess, so check the fields"
+        terminal.show(f"{guess}, their units, and the order of day and month:")
         terminal.show(f"  {file.proposal}")
 
 

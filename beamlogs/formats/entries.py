@@ -39,6 +39,10 @@ class Format:
     place: str | None = None
 
     @property
+    def may_lack_year(self) -> bool:
+        return any(type.lacks_year for layout in self.layouts for type in layout.types.values())
+
+    @property
     def types(self) -> dict[str, FieldType]:
         """Every field that the format is known to have."""
         layouts = (*self.layouts, self.json.layout) if self.json else self.layouts

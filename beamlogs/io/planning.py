@@ -20,6 +20,7 @@ from .blocks import cut_blocks
 from .found import FileGone
 from .listing import Listing
 from .log_file import LogFile
+from .new_year import redated
 from .storage import Storage
 from .tasks import BLOCK_BYTES, Piece, Task
 
@@ -93,7 +94,14 @@ def plan_reading(
 
     notes = files.warnings if isinstance(files, Listing) else ()
     packed = sum(file.size for file in files if compressed(file))
-    pieces = [piece for file in files for piece in _split(file, split_bytes, splittable(file))]
+    moved: dict[Piece, Piece] = {}
+    if not parser.options.date and any(parser.formats[name].may_lack_year for name in formats):
+        moved = redated({file: heads[file].segments for file in heads}, storage_for, parser)
+    pieces = [
+        piece
+        for file in files
+        for piece in _split(moved.get(file, file), split_bytes, splittable(file))
+    ]
     return Plan(
         tasks=list(_pack(pieces, split_bytes, compressed)),
         formats=formats,
@@ -133,7 +141,7 @@ def read_head(
     try:
         with LogFile(opener, parser.options.encoding, step=_HEAD_BYTES) as log:
             blocks = cut_blocks(log.file, file.source, (0, None), size, lambda lines: 0)
-            segments = next(blocks, [])
+            segments = [replace(each, modified=file.modified) for each in next(blocks, [])]
             return Head(segments, log.compressed, log.splittable, bool(log.damage))
     except FileGone:
         # The task that reads it will say so.

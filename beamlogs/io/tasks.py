@@ -1,7 +1,7 @@
 """Read one task: a byte range of a large file, or a pack of whole files."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import BinaryIO
 
@@ -67,7 +67,7 @@ class TaskReader:
         packed, size = Block(), 0
         for piece in task:
             for block in self._read(piece):
-                packed.segments += block.segments
+                packed.segments += [replace(s, modified=piece.modified) for s in block.segments]
                 packed.damaged |= block.damaged
                 packed.stored_bytes += block.stored_bytes
                 size += sum(len(segment.data) for segment in block.segments)

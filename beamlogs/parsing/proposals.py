@@ -17,6 +17,7 @@ from . import wrappers
 from .lines import Lines
 from .parser import Parser
 from .segments import Segment
+from .unmatched import BAD_TIME
 
 # Enough to tell a day from a month, and few enough for a loop in Python.
 _LINES, _LONGEST = 1000, 10_000
@@ -36,7 +37,9 @@ def propose(segments: Sequence[Segment], options: ParseOptions) -> str | None:
             totals = parser.parse(segments).totals
         except UsageError:
             continue
-        if totals.records and totals.rejected <= (1 - _ENOUGH) * totals.lines:
+        # A stamp that is no time shows, for one, that day and month were swapped.
+        misdated = totals.reject_reasons[BAD_TIME]
+        if totals.records and totals.rejected <= (1 - _ENOUGH) * totals.lines and not misdated:
             return " ".join(f"--{name} {_typed(value)}" for name, value in flags.items())
     return None
 

@@ -74,9 +74,9 @@ def _likely_stamps(lines: Sequence[str]) -> list[tuple[str, str | None]]:
 
 def _columns(lines: Sequence[str], delimiter: str) -> list[_Column]:
     """As far as most lines agree."""
-    gap, bare = (
-        (r"\s*", r"\S+") if delimiter == " " else (f"(?:^| *[{delimiter}] *)", f"[^{delimiter}]*")
-    )
+    gap, bare = r"\s*", r"\S+"
+    if delimiter != " ":
+        gap, bare = f"^| *[{delimiter}] *", f"(?: *[^ {delimiter}])*"
     enclosed = r'"(?:[^"\\]|\\.)*"|\[[^\]]*\]|<[^>]*>|\([^)]*\)'
     token = re.compile(rf"({gap})([A-Za-z_][\w.-]*=)?({enclosed}|{bare})")
     rows = [token.findall(line)[:_MOST_COLUMNS] for line in lines]
@@ -112,28 +112,29 @@ def _named(columns: list[_Column]) -> list[_Column]:
         column.name = _name(column, taken)
         taken.append(column.name)
     if not is_access_log(taken) and "time" in taken:
-        # The message starts after the last column that surely belongs to the header.
-        last = max(
-            i
-            for i, name in enumerate(taken)
-            if name == "time" or (name == "level" and i < _HEADER_COLUMNS)
-        )
-        while (
-            last + 2 < len(columns)
-            and columns[last + 1].opening in ("[", "<")
-            and not columns[last + 1].key
-        ):
-            last += 1
-        columns = columns[: last + 2]
-        for column in columns:
-            column.name = column.name if column.name in ("time", "level", "client") else ""
-        gap = columns[last + 1].gap if len(columns) > last + 1 else " "
-        columns[last + 1 :] = [_Column(gap, "", "", [], name="message")]
+        columns = _with_message(columns)
     for number, column in enumerate(columns, 1):
         is_constant = len(set(column.values)) == 1 and not re.search(r"[\w\0]", column.values[0])
         if not column.name and not (is_constant and not column.opening and column.values[0] != "-"):
             column.name = re.sub(r"\W", "_", column.key[:-1].lower()) or f"field_{number}"
     return columns
+
+
+def _with_message(columns: list[_Column]) -> list[_Column]:
+    """The columns that surely belong to an event's header, and then the rest of the line."""
+    names = [column.name for column in columns]
+    has_level = "level" in names[:_HEADER_COLUMNS]
+    size = 1 + max(names.index("time"), names.index("level") if has_level else 0)
+    while size + 1 < len(columns) and _is_header(columns[size]):
+        size += 1
+    for column in columns:
+        column.name = column.name if column.name in ("time", "level", "client") else ""
+    gap = columns[size].gap if size < len(columns) else " "
+    return [*columns[:size], _Column(gap, "", "", [], name="message")]
+
+
+def _is_header(column: _Column) -> bool:
+    return column.opening in ("[", "<") or set(column.values) in ({"-"}, {"|"}, {":"})
 
 
 def _name(column: _Column, taken: Sequence[str]) -> str:
@@ -189,8 +190,7 @@ def _as_regex(columns: Sequence[_Column], delimiter: str, stamp: str) -> str:
         closing = _CLOSING[column.opening]
         value = f"[^{escape(closing or delimiter)}]*" if closing or delimiter != " " else r"\S+"
         if column.name == "time" and not closing and delimiter == " ":
-            # A day of one digit may have two spaces before it.
-            value = r"\S*\d\S*" if " " not in stamp else " +".join([r"\S+"] * len(stamp.split()))
+            value = r"\S+" if " " not in stamp else _like(stamp)
         if column.name == "message":
             value = ".*"
         group = f"(?P<{column.name}>{value})" if column.name else escape(column.values[0])
@@ -201,3 +201,13 @@ def _as_regex(columns: Sequence[_Column], delimiter: str, stamp: str) -> str:
             f"{gap}{escape(column.key + column.opening)}{group}{escape(column.unit + closing)}"
         )
     return "".join(parts).replace("\t", r"\t")
+
+
+def _like(stamp: str) -> str:
+    """A regex for stamps of the same make."""
+    kinds = {"[0-9]+": r"\d+", "[A-Za-z]+": r"\w+", " [+-]": " [+-]", " +": " +"}
+
+    def general(found: re.Match[str]) -> str:
+        return next((kinds[k] for k in kinds if re.fullmatch(k, found[0])), escape(found[0]))
+
+    return re.sub("|".join([*kinds, "."]), general, stamp)
