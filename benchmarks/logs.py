@@ -8,6 +8,8 @@ from pathlib import Path
 import polars as pl
 from xopen import xopen
 
+from .long_tail import as_combined, as_json, days
+
 _HOT_VISITOR = "203.0.113.7"
 _HOT_AGENT = '"Mozilla/5.0 (X11; Linux x86_64; rv:120.0) Gecko/20100101 Firefox/120.0"'
 _LINE, _NUMBER = pl.col("line"), pl.col("number")
@@ -29,6 +31,24 @@ def generated(folder: Path, lines: int, *flags: str) -> Path:
         subprocess.run([*command, *flags, "--output", path], check=True, stdout=subprocess.DEVNULL)
 
     return _once(folder / f"{name}.log", make)
+
+
+def long_tail(folder: Path, lines: int, format: str = "combined") -> Path:
+    spell = {"combined": as_combined, "json": as_json}[format]
+
+    def make(path: Path) -> None:
+        with path.open("wb") as file:
+            for hits in days(lines):
+                spell(hits).write_csv(file, include_header=False, quote_style="never")
+
+    return _once(folder / f"{lines}-long-tail.{'json' if format == 'json' else 'log'}", make)
+
+
+def warm(log: Path) -> None:
+    """Bring the log into the page cache, so that the first to read it does not pay for all."""
+    with log.open("rb") as file:
+        while file.read(1 << 24):
+            pass
 
 
 def _lines(log: Path) -> pl.LazyFrame:
@@ -55,9 +75,9 @@ def with_distinct_paths(log: Path) -> Path:
 
 
 def with_slow_lines(log: Path) -> Path:
-    """Every tenth user agent holds an escaped quote, which the delimiter scan leaves alone."""
-    escaped = _LINE.str.strip_suffix('"') + ' \\"quoted\\""'
-    return rewritten(log, "slow", pl.when(_NUMBER % 10 == 0).then(escaped).otherwise(_LINE))
+    """Every tenth line has a byte order mark, which the scanner leaves to the reference parser."""
+    marked = pl.lit("\ufeff") + _LINE
+    return rewritten(log, "marked", pl.when(_NUMBER % 10 == 0).then(marked).otherwise(_LINE))
 
 
 def with_names(log: Path) -> Path:

@@ -36,21 +36,27 @@ _SQL = {
             min_by(referrer, time) AS referrer, {{trail}}
         FROM numbered GROUP BY client, agent, number""",
 }
+_JSON_COLUMNS = {"time_iso8601": "TIMESTAMP", "request_uri": "VARCHAR", "body_bytes_sent": "BIGINT"}
 
 
 def duckdb(job: str, log: str, output: Path) -> None:
     import duckdb
 
     types = {name: "INTEGER" if name == "status" else "VARCHAR" for name in _COLUMNS}
-    duckdb.sql(f"""
-        CREATE VIEW hits AS SELECT client, agent, referrer, status,
+    from_text = f"""
+        SELECT client, agent, referrer, status,
             epoch(strptime(stamp || zone, '[%d/%b/%Y:%H:%M:%S%z]'))::BIGINT AS time,
             split_part(request, ' ', 1) AS method,
             split_part(split_part(request, ' ', 2), '?', 1) AS path,
             try_cast(size AS BIGINT) AS bytes,
             regexp_matches(path, '{_ASSET}') AS is_asset, regexp_matches(agent, '{_BOT}') AS is_bot
         FROM read_csv('{log}', delim=' ', quote='"', escape='"', header=false, auto_detect=false,
-            columns={types})""")
+            columns={types})"""
+    from_json = f"""
+        SELECT epoch(time_iso8601)::BIGINT AS time, split_part(request_uri, '?', 1) AS path,
+            body_bytes_sent AS bytes
+        FROM read_ndjson('{log}', columns={_JSON_COLUMNS})"""
+    duckdb.sql(f"CREATE VIEW hits AS {from_json if log.endswith('.json') else from_text}")
     trail = "list(path ORDER BY time) AS paths, list(time ORDER BY time) AS times"
     duckdb.sql(_SQL[job].format(trail=trail)).write_parquet(str(output / "part.parquet"))
 

@@ -4,13 +4,13 @@ It stops if a peer's answer differs. docs/performance.md has the method.
 """
 
 import argparse
-import json
 import os
 from pathlib import Path
 
 from . import logs
 from .engines import engines
 from .geo_databases import fetch_databases
+from .headline import peers
 from .patterns import pattern_accuracy, patterns
 from .replay import replay
 from .stacks import stacks
@@ -24,31 +24,19 @@ _NGINX_FORMAT = (
 )
 
 
-def peers(bench: Bench) -> None:
+def other_peers(bench: Bench) -> None:
     log, few = (logs.generated(bench.folder, count) for count in (bench.lines, bench.lines // 50))
     for job in _JOBS:
         ours = bench.beamlogs(job, log, repeats=bench.repeats)
         row(f"`{job}`", ours, f"{bench.lines / ours.seconds:,.0f} lines a second")
-        for name, repeats in (("DuckDB", bench.repeats), ("PySpark", 1)):
-            peer = bench.peer(name.lower(), job, log, repeats)
-            assert peer.totals("") == ours.totals(job), f"{name} gives another answer"
-            remark = f"beamlogs takes {ours.seconds / peer.seconds:.2f} times this"
-            row(f"{job}, {name}", peer, remark, memory=name == "DuckDB")
+        peer = bench.peer("pyspark", job, log)
+        assert peer.totals("") == ours.totals(job), "PySpark gives another answer"
+        remark = f"beamlogs takes {ours.seconds / peer.seconds:.2f} times this"
+        row(f"{job}, PySpark", peer, remark, memory=False)
         peer = bench.peer("beam", job, few)
         assert peer.totals("") == bench.beamlogs(job, few).totals(job)
         remark = f"beamlogs handles {peer.seconds * 50 / ours.seconds:.0f} times the lines a second"
         row(f"{job}, per-line Beam, on a fiftieth", peer, remark)
-
-
-def report(bench: Bench) -> None:
-    log = logs.generated(bench.folder, bench.lines)
-    ours = bench.beamlogs("report", log)
-    row("`report`", ours, _page_size(ours))
-    files = ["-o", "{output}/report.html", "-o", "{output}/report.json"]
-    peer = bench.time(["goaccess", log, "--log-format=COMBINED", *files])
-    general = json.loads((peer.output / "report.json").read_text())["general"]
-    assert general["valid_requests"] == ours.summary["records"]
-    row("report, GoAccess", peer, f"{peer.seconds / ours.seconds:.2f} times `report`")
 
 
 def _page_size(run: Run) -> str:
@@ -92,7 +80,7 @@ def shapes(bench: Bench) -> None:
         "one gzip file": logs.gzipped(log, 1),
         "every path distinct": logs.with_distinct_paths(log),
         "a fifth from one visitor": logs.with_hot_visitor(log),
-        "a tenth by the slow route": logs.with_slow_lines(log),
+        "a tenth by the reference parser": logs.with_slow_lines(log),
     }
     for job in _JOBS:
         usual = Yardstick(bench, job, log)
@@ -114,7 +102,8 @@ def growth(bench: Bench) -> None:
 _PARTS = {
     part.__name__: part
     for part in (
-        *(peers, report, commands, formats, stacks, shapes, growth, engines, replay, streams),
+        *(peers, other_peers, commands),
+        *(formats, stacks, shapes, growth, engines, replay, streams),
         *(patterns, pattern_accuracy),
     )
 }
