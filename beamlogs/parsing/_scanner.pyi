@@ -16,14 +16,22 @@ class Scanner:
     def __new__(cls, patterns: list[str]) -> Scanner:
         """Compile regexes that start with `^`. Their named groups are the fields."""
 
-    def scan(
-        self, data: bytes, lines: _Spans
-    ) -> tuple[list[tuple[int, bytes, dict[str, bytes]]], bytes]:
+    def scan(self, data: bytes, lines: _Spans) -> tuple[list[Matched], bytes]:
         """Give each line to the first pattern that matches it.
 
-        For each pattern that took lines: its index, theirs (int64), and the spans of each field.
-        Then the indexes of the lines that it is not sure of. All others match no pattern.
+        Also gives the indexes of the lines that it is not sure of (int64). The rest match none.
         """
+
+@final
+class Matched:
+    # The index of a pattern, and the names of its groups.
+    layout: int
+    fields: list[str]
+    def lines(self) -> bytes:
+        """The indexes of the lines that it took (int64)."""
+
+    def spans(self, field: int) -> bytes:
+        """A field's span in each of them."""
 
 @final
 class Members:
@@ -44,8 +52,8 @@ def members(data: bytes, lines: _Spans, wanted: list[str], opened: list[str]) ->
 def plain_values(data: bytes, rests: _Spans) -> bytes | None:
     """The spans of the members' values, less their quotes. None if one needs decoding."""
 
-def line_feeds(data: bytes) -> tuple[bytes, bool]:
-    """Their places (int64), and whether the block is all ASCII."""
+def lines(data: bytes) -> tuple[bytes, bytes, bool]:
+    """Their spans, less the line ends; their first bytes; and whether all is ASCII."""
 
 def views(data: bytes, spans: _Spans) -> tuple[bytes, bytes | None]:
     """Arrow's string views of `data`, and their validity."""

@@ -1,6 +1,7 @@
 """A field that the scanner found: spans of a block, which become a column only if asked to."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -24,17 +25,17 @@ _SPELLINGS: dict[Any, tuple[bool, bool]] = {
 }
 
 
-@dataclass(frozen=True)
 class Cut:
-    data: bytes
-    spans: Numbers
+    def __init__(self, data: bytes, spans: bytes | Numbers | Callable[[], bytes | Numbers]) -> None:
+        self.data, self._spans = data, spans
 
-    @classmethod
-    def of(cls, data: bytes, spans: bytes) -> "Cut":
-        return cls(data, np.frombuffer(spans, np.uint64))
+    @cached_property
+    def spans(self) -> Numbers:
+        spans = self._spans() if callable(self._spans) else self._spans
+        return np.frombuffer(spans, np.uint64) if isinstance(spans, bytes) else spans
 
     def __getitem__(self, rows: Numbers) -> "Cut":
-        return Cut(self.data, self.spans[rows])
+        return Cut(self.data, lambda: self.spans.take(rows))
 
     def __call__(self) -> pl.Series:
         """The texts, as views of the block."""
@@ -43,7 +44,7 @@ class Cut:
     def distinct(self) -> tuple[pl.Series, pl.Series]:
         """Each text once, and for each row the index of its text."""
         spans, codes = scanner.dictionary(self.data, self.spans)
-        return Cut.of(self.data, spans)(), self._series(pa.uint32(), codes)
+        return Cut(self.data, spans)(), self._series(pa.uint32(), codes)
 
     def read(self, type: FieldType, options: ParseOptions) -> pl.Series:
         """What `type.convert` makes of the texts. It sees each only once."""

@@ -55,7 +55,7 @@ class ScannedMembers(Members):
             # "a.b" and "a": {"b"} have one name.
             indexes, earlier = np.frombuffer(members, np.uint32), self.named.get(name)
             self.named[name] = indexes if earlier is None else np.union1d(earlier, indexes)
-        self._found, self._rests = found, Cut.of(lines.data, found.rests)
+        self._found, self._rests = found, Cut(lines.data, found.rests)
 
     def texts(self, indexes: Numbers) -> pl.DataFrame:
         codes = np.frombuffer(self._found.codes, np.uint32).take(indexes)
@@ -66,7 +66,7 @@ class ScannedMembers(Members):
         rests = self._rests[indexes]
         rests.spans[indexes < 0] = MISSING
         if plain := scanner.plain_values(rests.data, rests.spans):
-            return Cut.of(rests.data, plain)
+            return Cut(rests.data, plain)
 
         def decode() -> pl.Series:
             texts, codes = rests.distinct()

@@ -10,14 +10,15 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from ..model.errors import RunFailed
 from .native import HAS_SCANNER, scanner
 from .segments import MAX_LINE, Segment, has_ascii_lines
 
 Numbers = np.ndarray[Any, np.dtype[Any]]
 
-_RETURN = ord("\r")
+_LOW_HALF = (1 << 32) - 1
 # Arrow's string views count their places in 31 bits.
-_SCANNABLE_BYTES = 1 << 31
+_MOST_BYTES = 1 << 31
 
 
 class Lines:
@@ -26,31 +27,16 @@ class Lines:
         chunks = [s.data if s.data.endswith(b"\n") else s.data + b"\n" for s in segments]
         self._segment_starts = np.cumsum([0, *map(len, chunks)])[:-1]
         self.data = b"".join(chunks)
-        feeds, is_ascii = _line_feeds(self.data)
-        self._stored_starts = _starts_after(feeds)
+        spans, self.first_bytes, is_ascii = _find_lines(self.data)
+        self._stored_starts = spans & _LOW_HALF
         if not is_ascii:
             # Encodings such as UTF-16 were turned into UTF-8 when the file was opened.
             text = self.data.decode(encoding if has_ascii_lines(encoding) else "utf-8", "replace")
             self.data = text.encode()
-            feeds = _line_feeds(self.data)[0]
-        self.count = len(feeds)
-        self._bytes = np.frombuffer(self.data, np.uint8)
-        # For each line: its first byte, and the byte after its last.
-        self.starts, self.ends = self._stored_starts if is_ascii else _starts_after(feeds), feeds
-        # Copying a Windows file as text once more doubles its returns.
-        for _ in range(2):
-            if not (returns := self._bytes.take(self.ends - 1) == _RETURN).any():
-                break
-            self.ends = self.ends - returns
-
-    @cached_property
-    def first_bytes(self) -> Numbers:
-        return self._bytes.take(self.starts)
-
-    @cached_property
-    def spans(self) -> Numbers:
-        """The lines, as the scanner takes them."""
-        return (self.starts | self.ends << 32).view(np.uint64)
+            spans, self.first_bytes, _ = _find_lines(self.data)
+        self.count = len(spans)
+        # For each line: its first byte, the byte after its last, and both as the scanner's span.
+        self.starts, self.ends, self.spans = spans & _LOW_HALF, spans >> 32, spans.view(np.uint64)
 
     @cached_property
     def is_padded(self) -> Numbers:
@@ -60,8 +46,7 @@ class Lines:
     @cached_property
     def is_plain(self) -> Numbers:
         """Whether each line may go to the scanner."""
-        short = (self.ends - self.starts <= MAX_LINE) & (len(self.data) < _SCANNABLE_BYTES)
-        return short & ~self.is_padded & ~self.cut
+        return (self.ends - self.starts <= MAX_LINE) & ~self.is_padded & ~self.cut
 
     @cached_property
     def _pieces(self) -> pl.Series:
@@ -90,7 +75,8 @@ class Lines:
 
     @cached_property
     def cut(self) -> Numbers:
-        return np.array([s.cut for s in self.segments], bool).take(self.segment_numbers)
+        cut = np.array([s.cut for s in self.segments], bool)
+        return cut.take(self.segment_numbers) if cut.any() else np.zeros(self.count, bool)
 
     def offsets(self, rows: Numbers) -> Numbers:
         shifts = np.array([s.offset for s in self.segments], np.int64) - self._segment_starts
@@ -101,13 +87,22 @@ class Lines:
         return names.gather(self.segment_numbers.take(rows))
 
 
-def _line_feeds(data: bytes) -> tuple[Numbers, bool]:
-    """Their places, and whether the data is all ASCII."""
-    if not HAS_SCANNER:
-        return np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")), data.isascii()
-    feeds, is_ascii = scanner.line_feeds(data)
-    return np.frombuffer(feeds, np.int64), is_ascii
+def pick(values: Numbers, rows: Numbers) -> Numbers:
+    """The values of some rows, which are in order. Mostly they are all."""
+    return values if len(rows) == len(values) else values.take(rows)
 
 
-def _starts_after(ends: Numbers) -> Numbers:
-    return np.concatenate([[0], ends + 1])[:-1]
+def _find_lines(data: bytes) -> tuple[Numbers, Numbers, bool]:
+    """Their spans, their first bytes, and whether the data is all ASCII."""
+    if len(data) >= _MOST_BYTES:
+        raise RunFailed("a block of lines is larger than 2 GiB")
+    if HAS_SCANNER:
+        spans, first_bytes, is_ascii = scanner.lines(data)
+        return np.frombuffer(spans, np.int64), np.frombuffer(first_bytes, np.uint8), is_ascii
+    each = np.frombuffer(data, np.uint8)
+    ends = np.flatnonzero(each == ord("\n"))
+    starts = np.concatenate([[0], ends + 1])[:-1]
+    # Copying a Windows file as text once more doubles its returns.
+    for _ in range(2):
+        ends -= each.take(ends - 1) == ord("\r")
+    return starts | ends << 32, each.take(starts), data.isascii()

@@ -14,7 +14,7 @@ __all__ = ["HAS_SCANNER", "mention_missing_scanner", "scanner"]
 HAS_SCANNER = scanner is not None and os.environ.get("BEAMLOGS_SCANNER") != "0"
 _MISSING = (
     "beamlogs was installed without its scanner: the results are the same, but reading is "
-    "several times slower. To build it, install Rust 1.88 or later (https://rustup.rs), and then "
+    "several times slower. To build it, install Rust 1.90 or later (https://rustup.rs), and then "
     "install beamlogs again."
 )
 _unsaid: list[str] = [_MISSING] if scanner is None else []

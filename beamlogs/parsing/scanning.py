@@ -1,16 +1,16 @@
 """Match lines with the scanner, which runs the regexes of their layouts."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
 from ..formats.layouts import METHOD, PROTOCOL, Layout
 from ..model.options import ParseOptions
-from .cuts import Cut
+from .cuts import MISSING, Cut
 from .fields import Fields
-from .lines import Lines, Numbers
+from .lines import Lines, Numbers, pick
 from .native import scanner
 
 # Request lines whose parts need no decoding. `Hits` takes all others apart by itself.
@@ -29,8 +29,12 @@ def _compiled(patterns: tuple[str, ...]) -> Any:
 def _scan(patterns: tuple[str, ...], texts: Cut) -> tuple[list[Any], Numbers]:
     matched, unsure = _compiled(patterns).scan(texts.data, texts.spans)
     cuts = [
-        (index, np.frombuffer(rows, np.int64), {n: Cut.of(texts.data, s) for n, s in spans.items()})
-        for index, rows, spans in matched
+        (
+            each.layout,
+            np.frombuffer(each.lines(), np.int64),
+            {name: Cut(texts.data, partial(each.spans, i)) for i, name in enumerate(each.fields)},
+        )
+        for each in matched
     ]
     return cuts, np.frombuffer(unsure, np.int64)
 
@@ -39,19 +43,23 @@ def scan(
     lines: Lines, rows: Numbers, layouts: Sequence[Layout], options: ParseOptions
 ) -> tuple[list[Fields], Numbers]:
     """The fields of the rows that match, and the rows that are left to the reference parser."""
-    plain = lines.is_plain.take(rows)
-    scanned = rows[plain]
+    plain = pick(lines.is_plain, rows)
+    scanned = rows if plain.all() else rows[plain]
     patterns = tuple(layout.pattern for layout in layouts)
-    matched, unsure = _scan(patterns, Cut(lines.data, lines.spans.take(scanned)))
+    matched, unsure = _scan(patterns, Cut(lines.data, pick(lines.spans, scanned)))
     found = [
-        Fields(layouts[index], scanned.take(taken), _named(layouts[index], cuts), options)
+        Fields(layouts[index], pick(scanned, taken), _named(layouts[index], cuts), options)
         for index, taken, cuts in matched
     ]
     return found, np.sort(np.concatenate([rows[~plain], scanned.take(unsure)]))
 
 
 def _named(layout: Layout, cuts: dict[str, Cut]) -> dict[str, Cut]:
-    return {name: cuts[name] for name in layout.types if name in cuts}
+    named = {name: cuts[name] for name in layout.types if name in cuts}
+    # Mostly nothing trails, and then nothing need look for what it may hold.
+    if "trailing" in named and named["trailing"].spans.min() == MISSING:
+        del named["trailing"]
+    return named
 
 
 def with_request_parts(fields: Fields) -> Iterator[Fields]:
@@ -60,12 +68,14 @@ def with_request_parts(fields: Fields) -> Iterator[Fields]:
     if requests is None:
         yield fields
         return
-    left = np.ones(len(fields.rows), bool)
-    for _, rows, parts in _scan(_PLAIN_REQUESTS, requests)[0]:
-        left[rows] = False
+    matched = _scan(_PLAIN_REQUESTS, requests)[0]
+    for _, rows, parts in matched:
         plain = fields.take(rows)
         for name, cut in parts.items():
             plain = plain.with_field(f"request.{name}", cut)
         yield plain
-    if left.any():
+    if sum(len(rows) for _, rows, _ in matched) < len(fields.rows):
+        left = np.ones(len(fields.rows), bool)
+        for _, rows, _ in matched:
+            left[rows] = False
         yield fields.take(np.flatnonzero(left))

@@ -13,7 +13,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     oracle::check(&patterns.lines().map(String::from).collect::<Vec<_>>(), block);
 
     let (data, lines) = (block.as_bytes(), oracle::lines_of(block));
-    assert_eq!(span::line_feeds(data).0.len() + 1, lines.len());
+    assert_eq!(span::lines(data).spans.len() + 1, lines.len());
     columns::views(data, &lines);
     columns::dictionary(data, &lines);
     for line in lines.chunks(1) {

@@ -2,6 +2,7 @@
 
 use foldhash::{HashMap, HashMapExt};
 
+use crate::lanes::load;
 use crate::span::{self, Span};
 
 /// Arrow's bitmap of the values that are not null. None if all are there.
@@ -15,26 +16,29 @@ fn validity(count: usize, nulls: &[usize]) -> Validity {
     })
 }
 
+fn sized<T>(spans: &[Span], values: impl Iterator<Item = T>) -> Vec<T> {
+    let mut all = Vec::with_capacity(spans.len());
+    values.for_each(|value| all.push(value));
+    all
+}
+
 /// Arrow's string views of the block: a length, then up to 12 bytes, or else four and their place.
 pub fn views(data: &[u8], spans: &[Span]) -> (Vec<u128>, Validity) {
     let mut nulls = Vec::new();
-    let view = |(row, &place): (usize, &Span)| {
-        let Some(text) = span::text(data, place) else {
+    let view = |(row, (place, text)): (usize, (Span, Option<&[u8]>))| {
+        let Some(text) = text else {
             nulls.push(row);
             return 0;
         };
         let start = span::start(place);
-        let bytes = match data[start..].first_chunk() {
-            Some(bytes) => u128::from_le_bytes(*bytes),
-            None => text.iter().rev().fold(0, |bytes, &byte| bytes << 8 | u128::from(byte)),
-        };
+        let bytes = u128::from_le_bytes(load(data, start));
         let held = match text.len() {
             length @ ..=12 => bytes & ((1 << (8 * length)) - 1),
             _ => u128::from(bytes as u32) | (start as u128) << 64,
         };
         held << 32 | text.len() as u128
     };
-    let views = spans.iter().enumerate().map(view).collect();
+    let views = sized(spans, span::texts(data, spans).enumerate().map(view));
     (views, validity(spans.len(), &nulls))
 }
 
@@ -42,8 +46,7 @@ pub fn views(data: &[u8], spans: &[Span]) -> (Vec<u128>, Validity) {
 pub fn dictionary(data: &[u8], spans: &[Span]) -> (Vec<Span>, Vec<u32>) {
     let (mut known, mut distinct) = (HashMap::with_capacity(spans.len() / 8), Vec::new());
     let mut last = None;
-    let code = |&place: &Span| {
-        let text = span::text(data, place);
+    let code = |(place, text)| {
         // A page and its images follow each other, with one client and one user agent.
         let code = match last {
             Some((before, code)) if before == text => code,
@@ -55,15 +58,15 @@ pub fn dictionary(data: &[u8], spans: &[Span]) -> (Vec<Span>, Vec<u32>) {
         last = Some((text, code));
         code
     };
-    let codes = spans.iter().map(code).collect();
+    let codes = sized(spans, span::texts(data, spans).map(code));
     (distinct, codes)
 }
 
 /// None unless each is up to 18 digits, or else a dash, empty or missing, which are null.
 pub fn integers(data: &[u8], spans: &[Span]) -> Option<(Vec<i64>, Validity)> {
     let (mut values, mut nulls) = (Vec::with_capacity(spans.len()), Vec::new());
-    for (row, &place) in spans.iter().enumerate() {
-        values.push(match span::text(data, place) {
+    for (row, (_, text)) in span::texts(data, spans).enumerate() {
+        values.push(match text {
             None | Some(b"" | b"-") => {
                 nulls.push(row);
                 0

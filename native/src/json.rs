@@ -136,17 +136,17 @@ impl<'a> Reader<'a> {
 
 /// The values in what follows some names, without their quotes. None if one needs decoding.
 pub fn plain_values(data: &[u8], rests: &[Span]) -> Option<Vec<Span>> {
-    let value = |&place: &Span| {
-        let Some(rest) = span::text(data, place) else { return Some(MISSING) };
+    let value = |(place, rest): (Span, Option<&[u8]>)| {
+        let Some(rest) = rest else { return Some(MISSING) };
         let before = rest.iter().position(|byte| !b": \t\r".contains(byte))?;
         let (start, end) = (span::start(place) + before, span::start(place) + rest.len());
         match &rest[before..] {
-            [b'"', text @ .., b'"'] if !text.contains(&b'\\') => {
+            [b'"', text @ .., b'"'] if memchr::memchr(b'\\', text).is_none() => {
                 Some(span::span(start + 1, end - 1))
             }
             [b'"' | b'[' | b'{', ..] => None,
             _ => Some(span::span(start, end)),
         }
     };
-    rests.iter().map(value).collect()
+    span::texts(data, rests).map(value).collect()
 }

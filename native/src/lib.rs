@@ -4,7 +4,9 @@
 //! finds what they would find or says that it is not sure.
 
 pub mod columns;
+mod fused;
 pub mod json;
+mod lanes;
 mod matcher;
 mod program;
 #[cfg(feature = "python")]

@@ -1,10 +1,12 @@
 //! Run one program on one line. It tries choices in the regex's order, and so cuts where that does.
 
-use crate::program::{Program, Step};
-use crate::sets::Tables;
+use crate::fused::{Head, Operation};
+use crate::lanes::load;
+use crate::program::Program;
+use crate::sets::{END, SetId, Tables};
 
 /// A slot of a field that the line does not have.
-pub const UNSET: u32 = u32::MAX;
+const UNSET: u32 = u32::MAX;
 /// Backtracking could take exponential time. After so much work for each byte, the line is left to
 /// the reference parser, whose time is linear.
 const WORK_PER_BYTE: usize = 32;
@@ -16,7 +18,7 @@ pub enum Outcome {
     Unsure,
 }
 
-/// What to do when a step fails.
+/// What to do when an operation fails.
 enum Retry {
     At {
         step: usize,
@@ -29,48 +31,61 @@ enum Retry {
         at: usize,
     },
     Restore {
-        slot: usize,
-        was: u32,
+        slots: [usize; 2],
+        were: [u32; 2],
     },
 }
 
 #[derive(Default)]
 pub struct Matcher {
-    /// After a match, the start and the end of each field within the line.
-    pub slots: Vec<u32>,
+    slots: Vec<u32>,
     retries: Vec<Retry>,
 }
 
 impl Matcher {
-    pub fn run(&mut self, program: &Program, tables: &Tables, line: &[u8]) -> Outcome {
+    /// After a match, where in the block each field starts and ends.
+    pub fn fields(&self) -> &[[u32; 2]] {
+        self.slots[1..].as_chunks().0
+    }
+
+    /// The line is `data[start..end]`. Bytes beyond it are loaded, but decide nothing.
+    pub fn run(
+        &mut self,
+        program: &Program,
+        tables: &Tables,
+        data: &[u8],
+        start: usize,
+        end: usize,
+    ) -> Outcome {
         let Matcher { slots, retries } = self;
         slots.clear();
-        slots.resize(2 * program.fields.len(), UNSET);
+        slots.resize(1 + 2 * program.fields.len(), UNSET);
         retries.clear();
-        let may_go_on = |step: usize, at: usize| tables[program.firsts[step]].has_at(line, at);
-        let may_resume = |step: usize, at: usize| may_go_on(step, at) && is_boundary(line, at);
-        let (mut step, mut at, mut work) = (0, 0, 0);
+        let (slots, operations, text) = (&mut slots[..], &program.operations[..], &data[..end]);
+        let has = |set: SetId, at: usize| tables[set].has(text.get(at).map_or(END, |&b| b.into()));
+        let may_resume = |step: usize, at: usize| {
+            has(program.firsts[step], at) && text.get(at).is_none_or(|byte| byte & 0xC0 != 0x80)
+        };
+        let (mut step, mut at, mut work) = (0, start, 0);
         loop {
             let resumed_at = at;
             loop {
-                match program.steps[step] {
-                    Step::Byte(set) => {
-                        if !tables[set].has_at(line, at) {
-                            break;
-                        }
-                        at += 1;
-                    }
-                    Step::Bytes(ref sets) => {
-                        let Some(text) = line.get(at..at + sets.len()) else { break };
-                        if !sets.iter().zip(text).all(|(&set, &byte)| tables[set].has(byte)) {
+                let Operation { head, slots: noted, restores, literal, next, fork } =
+                    &operations[step];
+                match *head {
+                    Head::Nothing => {}
+                    Head::Bytes(ref ranges, ref sets) => {
+                        let sure = ranges.leading(load(data, at));
+                        if at + sets.len() > end
+                            || !(sure..sets.len()).all(|n| has(sets[n], at + n))
+                        {
                             break;
                         }
                         at += sets.len();
                     }
-                    Step::Run { set, least, most, gives_back } => {
-                        let least = at + least as usize;
-                        let rest = &line[at..];
-                        at += tables[set].run(&rest[..rest.len().min(most as usize)]);
+                    Head::Run { set, least, most, gives_back } => {
+                        let least = at + least;
+                        at = tables[set].run(data, at, at + most.min(end - at));
                         if at < least {
                             break;
                         }
@@ -78,50 +93,54 @@ impl Matcher {
                             retries.push(Retry::Shorter { step: step + 1, least, at });
                         }
                     }
-                    Step::Lazy(set) => {
-                        let set = &tables[set];
-                        while !may_resume(step + 1, at) && set.has_at(line, at) {
+                    Head::Lazy(set) => {
+                        while !may_resume(step + 1, at) && has(set, at) {
                             at += 1;
                         }
-                        if set.has_at(line, at) {
+                        if has(set, at) {
                             retries.push(Retry::At { step, at: at + 1 });
                         }
                     }
-                    Step::Fork(one, other) => {
-                        step = if may_go_on(one, at) { one } else { other };
-                        if step == one && may_go_on(other, at) {
-                            retries.push(Retry::At { step: other, at });
-                        }
-                        continue;
-                    }
-                    Step::Jump(to) => {
-                        step = to;
-                        continue;
-                    }
-                    Step::Save(slot) => {
-                        if !retries.is_empty() {
-                            retries.push(Retry::Restore { slot, was: slots[slot] });
-                        }
-                        slots[slot] = at as u32;
-                    }
-                    Step::Start if at == 0 => {}
-                    Step::End if at == line.len() => {}
-                    Step::Start | Step::End => break,
-                    Step::OnlyAscii if line.get(at).is_none_or(u8::is_ascii) => {}
-                    Step::OnlyAscii | Step::GiveUp => return Outcome::Unsure,
-                    Step::Match => return Outcome::Match,
+                    Head::Start if at == start => {}
+                    Head::End if at == end => {}
+                    Head::Start | Head::End => break,
+                    Head::OnlyAscii if text.get(at).is_none_or(u8::is_ascii) => {}
+                    Head::OnlyAscii | Head::GiveUp => return Outcome::Unsure,
+                    Head::Match => return Outcome::Match,
                 }
-                step += 1;
+                let ahead = u128::from_le_bytes(load(data, at)) as u64;
+                if ahead & literal.mask != literal.bytes || at + literal.length > end {
+                    break;
+                }
+                if *restores && !retries.is_empty() {
+                    retries.push(Retry::Restore {
+                        slots: *noted,
+                        were: noted.map(|slot| slots[slot]),
+                    });
+                }
+                slots[noted[0]] = at as u32;
+                at += literal.length;
+                slots[noted[1]] = at as u32;
+                step = *next;
+                if let Some((other, starts_next, starts_other)) = *fork {
+                    if !has(starts_next, at) {
+                        step = other;
+                    } else if has(starts_other, at) {
+                        retries.push(Retry::At { step: other, at });
+                    }
+                }
             }
             work += 1 + at - resumed_at;
-            if work > WORK_PER_BYTE * (line.len() + 8) {
+            if work > WORK_PER_BYTE * (end - start + 8) {
                 return Outcome::Unsure;
             }
             (step, at) = loop {
                 match retries.pop() {
                     None => return Outcome::NoMatch,
                     Some(Retry::At { step, at }) => break (step, at),
-                    Some(Retry::Restore { slot, was }) => slots[slot] = was,
+                    Some(Retry::Restore { slots: noted, were }) => {
+                        (slots[noted[0]], slots[noted[1]]) = were.into();
+                    }
                     Some(Retry::Shorter { step, least, at }) => {
                         if let Some(at) = (least..at).rev().find(|&at| may_resume(step, at)) {
                             retries.push(Retry::Shorter { step, least, at });
@@ -132,8 +151,4 @@ impl Matcher {
             };
         }
     }
-}
-
-fn is_boundary(line: &[u8], at: usize) -> bool {
-    line.get(at).is_none_or(|byte| byte & 0xC0 != 0x80)
 }

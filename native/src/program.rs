@@ -2,6 +2,8 @@
 
 use regex_syntax::hir::{Class, Hir, HirKind, Look, Repetition};
 
+use crate::fused::{Operation, fuse};
+use crate::lanes::LANES;
 use crate::sets::{END, Set, SetId, Tables};
 
 /// Far more than any format needs. A counted repeat of a repeat could ask for any number.
@@ -9,8 +11,6 @@ const MOST_STEPS: usize = 20_000;
 pub const UNBOUNDED: u32 = u32::MAX;
 
 pub enum Step {
-    /// One byte of a set.
-    Byte(SetId),
     /// One byte of each set.
     Bytes(Vec<SetId>),
     /// As many bytes of a set as there are. It gives some back only if what follows could use them.
@@ -25,8 +25,11 @@ pub enum Step {
     /// Go on at the first step, and if that fails, at the second.
     Fork(usize, usize),
     Jump(usize),
-    /// Note the place in this slot. A field has two.
-    Save(usize),
+    /// Note the place in this slot. A field has two. It is optional if a match may pass it by.
+    Save {
+        slot: usize,
+        optional: bool,
+    },
     Start,
     End,
     /// Give up if the next character is not ASCII: the sets cannot tell those apart.
@@ -40,6 +43,8 @@ pub struct Program {
     pub steps: Vec<Step>,
     /// For each step, the bytes that may come next if the line is to match from there.
     pub firsts: Vec<SetId>,
+    /// For each step, it and those after it in the form that runs.
+    pub operations: Vec<Operation>,
     /// The names of the fields, in the order of their slots.
     pub fields: Vec<String>,
 }
@@ -47,7 +52,13 @@ pub struct Program {
 impl Program {
     /// No regex at all gives a program that is never sure.
     pub fn new(regex: Option<&Hir>, tables: &mut Tables) -> Program {
-        let mut compiler = Compiler { steps: Vec::new(), fields: Vec::new(), tables, joins: false };
+        let mut compiler = Compiler {
+            steps: Vec::new(),
+            fields: Vec::new(),
+            tables,
+            joins: false,
+            optional: false,
+        };
         let anchored = |regex: &&Hir| regex.properties().look_set_prefix().contains(Look::Start);
         if regex.filter(anchored).and_then(|regex| compiler.add(regex)).is_none() {
             compiler.steps = vec![Step::GiveUp];
@@ -60,7 +71,9 @@ impl Program {
                 *gives_back = tables[*set].set.meets(&firsts[at + 1]);
             }
         }
-        Program { steps, firsts: firsts.into_iter().map(|set| tables.id(set)).collect(), fields }
+        let firsts = firsts.into_iter().map(|set| tables.id(set)).collect();
+        let program = Program { steps, firsts, operations: Vec::new(), fields };
+        Program { operations: fuse(&program, tables), ..program }
     }
 }
 
@@ -75,10 +88,10 @@ fn first_bytes(steps: &[Step], tables: &Tables) -> Vec<Set> {
                 Step::Run { set, least: 0, .. } | Step::Lazy(set) => {
                     tables[set].set | firsts[at + 1]
                 }
-                Step::Byte(set) | Step::Run { set, .. } => tables[set].set,
+                Step::Run { set, .. } => tables[set].set,
                 Step::Fork(one, other) => firsts[one] | firsts[other],
                 Step::Jump(to) => firsts[to],
-                Step::Save(_) | Step::Start => firsts[at + 1],
+                Step::Save { .. } | Step::Start => firsts[at + 1],
                 Step::End => Set::of([END]),
                 Step::OnlyAscii => Set::NON_ASCII | firsts[at + 1],
                 Step::GiveUp | Step::Match => Set::ANY,
@@ -125,6 +138,8 @@ struct Compiler<'a> {
     tables: &'a mut Tables,
     /// Whether the last step may take in the next byte, as it may if nothing jumps between them.
     joins: bool,
+    /// Whether the steps being added lie in a choice or a repeat.
+    optional: bool,
 }
 
 impl Compiler<'_> {
@@ -143,9 +158,8 @@ impl Compiler<'_> {
     fn byte(&mut self, set: Set) {
         let set = self.tables.id(set);
         match self.steps.last_mut().filter(|_| self.joins) {
-            Some(Step::Bytes(sets)) if sets.len() < 64 => sets.push(set),
-            Some(last @ &mut Step::Byte(before)) => *last = Step::Bytes(vec![before, set]),
-            _ => self.steps.push(Step::Byte(set)),
+            Some(Step::Bytes(sets)) if sets.len() < LANES => sets.push(set),
+            _ => self.steps.push(Step::Bytes(vec![set])),
         }
         self.joins = true;
     }
@@ -157,6 +171,8 @@ impl Compiler<'_> {
 
     /// None if the program grows too long.
     fn add(&mut self, regex: &Hir) -> Option<()> {
+        let was_optional = self.optional;
+        self.optional |= matches!(regex.kind(), HirKind::Alternation(_) | HirKind::Repetition(_));
         match regex.kind() {
             HirKind::Empty => {}
             HirKind::Literal(text) => text.0.iter().for_each(|&b| self.byte(Set::of([b.into()]))),
@@ -182,6 +198,7 @@ impl Compiler<'_> {
             HirKind::Alternation(choices) => self.either(choices)?,
             HirKind::Repetition(repeat) => self.repeat(repeat)?,
         }
+        self.optional = was_optional;
         (self.steps.len() < MOST_STEPS).then_some(())
     }
 
@@ -191,9 +208,9 @@ impl Compiler<'_> {
             self.fields.push(name.to_owned());
             self.fields.len() - 1
         });
-        self.push(Step::Save(2 * number));
+        self.push(Step::Save { slot: 2 * number, optional: self.optional });
         self.add(regex)?;
-        self.push(Step::Save(2 * number + 1));
+        self.push(Step::Save { slot: 2 * number + 1, optional: self.optional });
         Some(())
     }
 

@@ -1,11 +1,9 @@
-//! The module that `beamlogs/parsing/_scanner.pyi` describes. Every loop runs without the GIL.
+//! The module that `beamlogs/parsing/_scanner.pyi` describes. The long loops run without the GIL.
 
 use pyo3::prelude::*;
 
 #[pymodule(name = "_scanner")]
 mod module {
-    use std::collections::HashMap;
-
     use pyo3::buffer::PyBuffer;
     use pyo3::prelude::*;
     use pyo3::types::PyBytes;
@@ -15,7 +13,6 @@ mod module {
     type Spans = PyBuffer<u64>;
     type Bytes<'py> = Bound<'py, PyBytes>;
     type Nullable<'py> = (Bytes<'py>, columns::Validity);
-    type Matched<'py> = (usize, Bytes<'py>, HashMap<String, Bytes<'py>>);
 
     fn bytes<'py, T: bytemuck::NoUninit>(py: Python<'py>, values: &[T]) -> Bytes<'py> {
         PyBytes::new(py, bytemuck::cast_slice(values))
@@ -45,19 +42,35 @@ mod module {
             py: Python<'py>,
             data: &[u8],
             lines: Spans,
-        ) -> PyResult<(Vec<Matched<'py>>, Bytes<'py>)> {
+        ) -> PyResult<(Vec<Matched>, Bytes<'py>)> {
             let scanned = detached(py, lines, |lines| self.0.scan(data, lines))?;
-            let used =
-                scanned.matched.iter().enumerate().filter(|(_, each)| !each.lines.is_empty());
-            let matched = used.map(|(layout, each)| {
-                let fields = each.fields.iter().map(|spans| bytes(py, spans));
-                (
-                    layout,
-                    bytes(py, &each.lines),
-                    self.0.fields(layout).iter().cloned().zip(fields).collect(),
-                )
+            let used = scanned.matched.into_iter().enumerate().filter(|(_, m)| !m.lines.is_empty());
+            let matched = used.map(|(layout, found)| Matched {
+                layout,
+                fields: self.0.fields(layout).to_vec(),
+                found,
             });
             Ok((matched.collect(), bytes(py, &scanned.unsure)))
+        }
+    }
+
+    #[pyclass(frozen)]
+    struct Matched {
+        #[pyo3(get)]
+        layout: usize,
+        #[pyo3(get)]
+        fields: Vec<String>,
+        found: scanner::Matched,
+    }
+
+    #[pymethods]
+    impl Matched {
+        fn lines<'py>(&self, py: Python<'py>) -> Bytes<'py> {
+            bytes(py, &self.found.lines)
+        }
+
+        fn spans<'py>(&self, py: Python<'py>, field: usize) -> Bytes<'py> {
+            bytes(py, &self.found.spans(field))
         }
     }
 
@@ -108,9 +121,9 @@ mod module {
     }
 
     #[pyfunction]
-    fn line_feeds<'py>(py: Python<'py>, data: &[u8]) -> (Bytes<'py>, bool) {
-        let (feeds, is_ascii) = py.detach(|| span::line_feeds(data));
-        (bytes(py, &feeds), is_ascii)
+    fn lines<'py>(py: Python<'py>, data: &[u8]) -> (Bytes<'py>, Bytes<'py>, bool) {
+        let lines = py.detach(|| span::lines(data));
+        (bytes(py, &lines.spans), bytes(py, &lines.first_bytes), lines.is_ascii)
     }
 
     #[pyfunction]

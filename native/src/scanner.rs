@@ -2,19 +2,19 @@
 
 use std::sync::Mutex;
 
-use crate::matcher::{Matcher, Outcome, UNSET};
+use crate::matcher::{Matcher, Outcome};
 use crate::program::Program;
 use crate::sets::Tables;
 use crate::sieve::{Layouts, Needs, Sieve};
-use crate::span::{self, MISSING, Span};
+use crate::span::{self, Span};
 
 /// The lines of one layout.
 #[derive(Default)]
 pub struct Matched {
     /// Their indexes among the lines that were scanned.
     pub lines: Vec<u64>,
-    /// For each field, its span in each of them.
-    pub fields: Vec<Vec<Span>>,
+    /// Line by line, where each field starts and ends.
+    fields: Vec<[u32; 2]>,
 }
 
 pub struct Scanned {
@@ -55,10 +55,11 @@ impl Scanner {
         let (mut sieve, mut likely) = idle.unwrap_or_default();
         let mut matched: Vec<Matched> = programs.iter().map(|_| Matched::default()).collect();
         let (mut matcher, mut unsure) = (Matcher::default(), Vec::new());
-        for (index, &place) in lines.iter().enumerate() {
-            let Some(line) = span::text(data, place) else { continue };
+        for (index, (place, line)) in span::texts(data, lines).enumerate() {
+            let Some(line) = line else { continue };
+            let (start, end) = (span::start(place), span::end(place));
             let mut attempt = |layout: usize| {
-                let outcome = matcher.run(programs.get(layout)?, tables, line);
+                let outcome = matcher.run(programs.get(layout)?, tables, data, start, end);
                 (outcome != Outcome::NoMatch).then_some((layout, outcome))
             };
             // The first layout has none before it to rule out.
@@ -73,7 +74,7 @@ impl Scanner {
             });
             match found {
                 Some((layout, Outcome::Match)) => {
-                    matched[layout].add(index, span::start(place), &matcher.slots, lines.len());
+                    matched[layout].add(index, matcher.fields(), lines.len());
                     likely = layout;
                 }
                 Some(_) => unsure.push(index as u64),
@@ -88,16 +89,20 @@ impl Scanner {
 }
 
 impl Matched {
-    fn add(&mut self, index: usize, start: usize, slots: &[u32], lines: usize) {
-        if self.lines.is_empty() {
-            // The layout of the first line mostly has all the others too.
-            let room = if index == 0 { lines } else { 0 };
-            self.fields.resize_with(slots.len() / 2, || Vec::with_capacity(room));
+    /// The spans of the layout's field of this number.
+    pub fn spans(&self, field: usize) -> Vec<Span> {
+        let width = self.fields.len() / self.lines.len().max(1);
+        let places = self.fields.iter().skip(field).step_by(width.max(1));
+        places.map(|&[start, end]| span::span(start as usize, end as usize)).collect()
+    }
+
+    fn add(&mut self, index: usize, fields: &[[u32; 2]], lines: usize) {
+        // The layout of the first line mostly has all the others too.
+        if index == 0 {
+            self.lines.reserve(lines);
+            self.fields.reserve(lines * fields.len());
         }
         self.lines.push(index as u64);
-        for (field, &[from, to]) in self.fields.iter_mut().zip(slots.as_chunks().0) {
-            let found = span::span(start + from as usize, start + to as usize);
-            field.push(if to == UNSET { MISSING } else { found });
-        }
+        self.fields.extend_from_slice(fields);
     }
 }

@@ -4,6 +4,8 @@ use std::ops::BitOr;
 
 use foldhash::HashMap;
 
+use crate::lanes::{Ranges, load};
+
 pub const END: usize = 256;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -40,62 +42,56 @@ impl BitOr for Set {
     }
 }
 
-/// How to find the first byte that is not in a set.
-#[derive(Clone, Copy)]
-enum Search {
-    Nothing,
-    One(u8),
-    Two(u8, u8),
-    Three(u8, u8, u8),
-    Bytewise,
-}
-
-/// A set in the form that is quickest to ask.
+/// A set in the forms that are quickest to ask.
 pub struct Table {
     pub set: Set,
+    /// The first and last byte of each of its ranges, those that logs use most first.
+    pub ranges: Vec<(u8, u8)>,
+    common: Ranges<4>,
     has: [bool; END + 1],
-    search: Search,
+    /// The bytes that it lacks, if they are few. No line holds a line feed, so that is left out.
+    stops: Option<Vec<u8>>,
 }
 
 impl Table {
     fn new(set: Set) -> Table {
-        // No line holds a line feed.
-        let others = (0..=u8::MAX).filter(|&byte| byte != b'\n' && !set.has(byte.into()));
-        let search = match others.take(4).collect::<Vec<_>>()[..] {
-            [] => Search::Nothing,
-            [a] => Search::One(a),
-            [a, b] => Search::Two(a, b),
-            [a, b, c] => Search::Three(a, b, c),
-            _ => Search::Bytewise,
-        };
-        Table { set, has: std::array::from_fn(|byte| set.has(byte)), search }
+        let (held, mut stops): (Vec<u8>, _) = (0..=u8::MAX).partition(|&b| set.has(b.into()));
+        stops.retain(|&byte| byte != b'\n');
+        let runs = held.chunk_by(|one, next| next - one == 1);
+        let mut ranges: Vec<_> = runs.map(|run| (run[0], run[run.len() - 1])).collect();
+        ranges
+            .sort_by_key(|&(first, last)| b"0a.A -:/".map(|byte| !(first..=last).contains(&byte)));
+        let (common, has) = (Ranges::new(|_| &ranges), std::array::from_fn(|byte| set.has(byte)));
+        Table { set, ranges, common, has, stops: (stops.len() <= 3).then_some(stops) }
     }
 
-    pub fn has(&self, byte: u8) -> bool {
-        self.has[usize::from(byte)]
+    pub fn has(&self, byte: usize) -> bool {
+        self.has[byte]
     }
 
-    pub fn has_at(&self, line: &[u8], at: usize) -> bool {
-        self.has[line.get(at).map_or(END, |&byte| byte.into())]
-    }
-
-    /// How many bytes at the start of the text are in the set.
+    /// The place of the first byte from `at` on that is not in the set, or else `limit`.
     #[inline(always)]
-    pub fn run(&self, text: &[u8]) -> usize {
-        // Many fields are one dash, which is not worth a call.
-        match text {
-            [first, ..] if !self.has(*first) => return 0,
-            [_, second, ..] if !self.has(*second) => return 1,
-            _ => {}
+    pub fn run(&self, data: &[u8], at: usize, limit: usize) -> usize {
+        let at = at + self.common.leading(load(data, at));
+        if at >= limit || !self.has(data[at].into()) {
+            return at.min(limit);
         }
-        let stop = match self.search {
-            Search::Nothing => None,
-            Search::One(a) => memchr::memchr(a, text),
-            Search::Two(a, b) => memchr::memchr2(a, b, text),
-            Search::Three(a, b, c) => memchr::memchr3(a, b, c, text),
-            Search::Bytewise => text.iter().position(|&byte| !self.has(byte)),
+        let rest = &data[at..limit];
+        let stop = match self.stops.as_deref() {
+            Some([]) => None,
+            Some(&[a]) => memchr::memchr(a, rest),
+            Some(&[a, b]) => memchr::memchr2(a, b, rest),
+            Some(&[a, b, c]) => memchr::memchr3(a, b, c, rest),
+            _ => return self.long_run(data, at, limit),
         };
-        stop.unwrap_or(text.len())
+        stop.map_or(limit, |stop| at + stop)
+    }
+
+    fn long_run(&self, data: &[u8], mut at: usize, limit: usize) -> usize {
+        while at < limit && self.has(data[at].into()) {
+            at += self.common.leading(load(data, at)).max(1);
+        }
+        at.min(limit)
     }
 }
 

@@ -7,7 +7,9 @@
 
 use foldhash::HashMap;
 use regex_syntax::hir::{Hir, HirKind, Look};
+use wide::u8x16;
 
+use crate::lanes::{LANES, load};
 use crate::program::{Program, Step};
 use crate::sets::{END, Set, Tables};
 
@@ -32,7 +34,7 @@ impl Needs {
         for (step, &next) in program.steps.iter().zip(&program.firsts[1..]) {
             let set = match *step {
                 Step::Bytes(ref sets) => tables[sets[sets.len() - 1]].set,
-                Step::Byte(set) | Step::Run { set, .. } | Step::Lazy(set) => tables[set].set,
+                Step::Run { set, .. } | Step::Lazy(set) => tables[set].set,
                 _ => Set::default(),
             };
             if matches!(step, Step::GiveUp) {
@@ -64,26 +66,21 @@ fn fewest(regex: &Hir, byte: u8) -> u8 {
     count.try_into().unwrap_or(u8::MAX)
 }
 
-/// Written so that the compiler makes SIMD instructions of it.
 fn count(line: &[u8]) -> Counts {
-    const LANES: usize = 16;
-    if line.len() < LANES || line.len() >= LANES * usize::from(u8::MAX) {
-        let count = |byte| memchr::memchr_iter(byte, line).take(u8::MAX.into()).count() as u8;
-        return COUNTED.map(count);
-    }
-    let (chunks, rest) = line.as_chunks::<LANES>();
-    // The last chunk overlaps the one before it.
-    let last = &line[line.len() - LANES..];
-    let mask = &[[0; LANES], [u8::MAX; LANES]].as_flattened()[rest.len()..][..LANES];
-    let last: [u8; LANES] = std::array::from_fn(|lane| last[lane] & mask[lane]);
-    COUNTED.map(|byte| {
-        let mut sums = last.map(|each| u8::from(each == byte));
-        for chunk in chunks {
-            sums =
-                std::array::from_fn(|lane| sums[lane].wrapping_add((chunk[lane] == byte).into()));
+    let (chunks, rest) = line.as_chunks();
+    let mut sums = [u8x16::splat(0); COUNTED.len()];
+    let mut add = |chunk: [u8; LANES]| {
+        for (sum, byte) in sums.iter_mut().zip(COUNTED) {
+            let found = u8x16::from_array(chunk).simd_eq(u8x16::splat(byte)) & u8x16::splat(1);
+            *sum = sum.saturating_add(found);
         }
-        sums.iter().map(|&sum| u32::from(sum)).sum::<u32>().min(u8::MAX.into()) as u8
-    })
+    };
+    chunks.iter().copied().for_each(&mut add);
+    // The last chunk overlaps the one before it, whose bytes are shifted out.
+    let last =
+        line.last_chunk().map(|&last| u128::from_le_bytes(last) >> (8 * (15 - rest.len())) >> 8);
+    add(last.map_or_else(|| load(rest, 0), u128::to_le_bytes));
+    sums.map(|sum| sum.to_array().map(u32::from).iter().sum::<u32>().min(u8::MAX.into()) as u8)
 }
 
 /// A layout, one of its steps, and how many of that step's bytes are passed.
@@ -156,7 +153,6 @@ impl Sieve {
 fn pass(all: &Layouts, (layout, step, passed): Place, byte: u8) -> Option<Place> {
     let steps = &all.programs[layout].steps;
     let (set, step, passed) = match steps[step] {
-        Step::Byte(set) => (set, step + 1, 0),
         Step::Bytes(ref sets) if passed + 1 == sets.len() => (sets[passed], step + 1, 0),
         Step::Bytes(ref sets) => (sets[passed], step, passed + 1),
         Step::Run { set, .. } | Step::Lazy(set) => (set, step, 1),
@@ -164,7 +160,7 @@ fn pass(all: &Layouts, (layout, step, passed): Place, byte: u8) -> Option<Place>
         Step::OnlyAscii | Step::GiveUp | Step::Match => return Some((layout, steps.len() - 1, 0)),
         _ => return None,
     };
-    all.tables[set].has(byte).then_some((layout, step, passed))
+    all.tables[set].has(byte.into()).then_some((layout, step, passed))
 }
 
 /// The places, and those that they lead to without passing a byte, sorted.
@@ -177,7 +173,7 @@ fn reachable(all: &Layouts, mut open: Vec<Place>) -> Vec<Place> {
         match all.programs[layout].steps[step] {
             Step::Fork(one, other) => open.extend([(layout, one, 0), (layout, other, 0)]),
             Step::Jump(to) => open.push((layout, to, 0)),
-            Step::Save(_) | Step::Start => open.push((layout, step + 1, 0)),
+            Step::Save { .. } | Step::Start => open.push((layout, step + 1, 0)),
             Step::Run { least: 1.., .. } if passed == 0 => places.push(place),
             Step::Run { .. } | Step::Lazy(_) | Step::OnlyAscii => {
                 places.push(place);

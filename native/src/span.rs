@@ -1,5 +1,7 @@
 //! Places in a block, packed so that NumPy can hold and pick them as plain numbers.
 
+use std::hint::black_box;
+
 /// The first byte in the low half, and the byte after the last in the high half.
 pub type Span = u64;
 
@@ -14,18 +16,51 @@ pub fn start(span: Span) -> usize {
     span as u32 as usize
 }
 
-pub fn text(data: &[u8], span: Span) -> Option<&[u8]> {
-    data.get(start(span)..(span >> 32) as usize)
+pub fn end(span: Span) -> usize {
+    (span >> 32) as usize
 }
 
-/// The place of each line feed, and whether the block is all ASCII.
-pub fn line_feeds(data: &[u8]) -> (Vec<u64>, bool) {
+pub fn text(data: &[u8], span: Span) -> Option<&[u8]> {
+    data.get(start(span)..end(span))
+}
+
+/// The spans, each with its text if it has one.
+///
+/// A block is larger than the processor's cache, and a field is a small part of it. So a byte of
+/// each of the next texts is read first, in a loop whose reads need not wait for each other.
+pub fn texts<'a>(
+    data: &'a [u8],
+    spans: &'a [Span],
+) -> impl Iterator<Item = (Span, Option<&'a [u8]>)> {
+    spans.chunks(128).flat_map(move |some| {
+        let byte = |at: usize| data.get(at).copied().unwrap_or(0);
+        black_box(some.iter().fold(0, |bits, &span| bits | byte(start(span)) | byte(end(span))));
+        some.iter().map(move |&span| (span, text(data, span)))
+    })
+}
+
+/// The lines of a block that ends in a line feed.
+#[derive(Default)]
+pub struct Lines {
+    /// Without their line ends.
+    pub spans: Vec<Span>,
+    pub first_bytes: Vec<u8>,
+    pub is_ascii: bool,
+}
+
+pub fn lines(data: &[u8]) -> Lines {
     // Both searches go over a piece while it is in the nearest cache.
     const PIECE: usize = 1 << 14;
-    let (mut feeds, mut bits) = (Vec::new(), 0);
+    let (mut lines, mut bits, mut start) = (Lines::default(), 0, 0);
     for (number, piece) in data.chunks(PIECE).enumerate() {
         bits |= piece.iter().fold(0, |bits, byte| bits | byte);
-        feeds.extend(memchr::memchr_iter(b'\n', piece).map(|at| (number * PIECE + at) as u64));
+        for feed in memchr::memchr_iter(b'\n', piece).map(|at| number * PIECE + at) {
+            // Copying a Windows file as text once more doubles its returns.
+            let returns = data[start..feed].iter().rev().take(2).take_while(|&&b| b == b'\r');
+            lines.spans.push(span(start, feed - returns.count()));
+            lines.first_bytes.push(data[start]);
+            start = feed + 1;
+        }
     }
-    (feeds, bits.is_ascii())
+    Lines { is_ascii: bits.is_ascii(), ..lines }
 }

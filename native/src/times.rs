@@ -21,16 +21,18 @@ pub struct Spellings {
 /// Microseconds since 1970. None unless every stamp is a real time in one of the spellings.
 pub fn read(data: &[u8], spans: &[Span], spellings: Spellings) -> Option<Vec<i64>> {
     let (mut times, mut day) = (Vec::with_capacity(spans.len()), None);
-    for &place in spans {
-        let stamp = span::text(data, place)?;
+    for (_, stamp) in span::texts(data, spans) {
+        let stamp = stamp?;
         let is_clf = stamp.get(2) == Some(&b'/');
         let (date, rest) = stamp.split_at_checked(if is_clf { 12 } else { 11 })?;
+        // Two numbers compare faster than two texts.
+        let key = (date.first_chunk::<8>().copied(), date.last_chunk::<4>().copied());
         let days = match day {
-            Some((before, days)) if before == date => days,
+            Some((before, days)) if before == key => days,
             _ if is_clf => clf_date(date).filter(|_| spellings.clf)?,
             _ => iso_date(date).filter(|_| spellings.iso)?,
         };
-        day = Some((date, days));
+        day = Some((key, days));
         let (micros, zone) = clock(rest, is_clf)?;
         let ahead = match (zone, is_clf) {
             ([], _) if spellings.utc => 0,
@@ -90,5 +92,6 @@ fn offset(sign: u8, hours: [u8; 2], minutes: [u8; 2]) -> Option<i64> {
 }
 
 fn below(limit: i64, digits: [u8; 2]) -> Option<i64> {
-    number(&digits).filter(|&value| value < limit)
+    let [tens, ones] = digits.map(|digit| i64::from(digit.wrapping_sub(b'0')));
+    (ones < 10 && tens * 10 + ones < limit).then_some(tens * 10 + ones)
 }

@@ -29,7 +29,8 @@ pub fn check(patterns: &[String], block: &str) -> usize {
         let (matched, groups) = (&scanned.matched[layout], regexes[layout].captures(line).unwrap());
         let row = matched.lines.binary_search(&index).unwrap();
         let start = span::start(lines[index as usize]);
-        for (name, spans) in names.fields(layout).iter().zip(&matched.fields) {
+        for (field, name) in names.fields(layout).iter().enumerate() {
+            let spans = matched.spans(field);
             let group =
                 groups.name(name).map(|at| span::span(start + at.start(), start + at.end()));
             assert_eq!(spans[row], group.unwrap_or(MISSING), "{name} of {patterns:?} on {line:?}");
