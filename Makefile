@@ -56,6 +56,7 @@ sample: $(INSTALLED)
 $(INSTALLED): setup.py native/Cargo.lock $(wildcard native/src/*.rs)
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --editable '.[dev,aws]'
+	$(BIN)/python -m compileall -q beamlogs transforms pipelines
 	touch $@
 
 $(SPARK): $(INSTALLED)

@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashMapExt};
 
-use crate::lanes::load;
+use crate::lanes::double_word;
 use crate::span::{self, Span};
 
 /// Arrow's bitmap of the values that are not null. None if all are there.
@@ -31,7 +31,7 @@ pub fn views(data: &[u8], spans: &[Span]) -> (Vec<u128>, Validity) {
             return 0;
         };
         let start = span::start(place);
-        let bytes = u128::from_le_bytes(load(data, start));
+        let bytes = double_word(data, start);
         let held = match text.len() {
             length @ ..=12 => bytes & ((1 << (8 * length)) - 1),
             _ => u128::from(bytes as u32) | (start as u128) << 64,

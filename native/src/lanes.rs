@@ -4,18 +4,23 @@ use wide::i8x16;
 
 pub const LANES: usize = 16;
 
-/// The bytes from `at` on. Past the end of the block they are zero.
+/// The eight bytes from `at` on, the first of them lowest. Past the end of the block they are zero.
 #[inline(always)]
-pub fn load(data: &[u8], at: usize) -> [u8; LANES] {
-    match data.get(at..).and_then(<[u8]>::first_chunk) {
-        Some(bytes) => *bytes,
-        None => load_last(data, at),
+pub fn word(data: &[u8], at: usize) -> u64 {
+    match data.get(at..at + 8).and_then(<[u8]>::first_chunk) {
+        Some(bytes) => u64::from_le_bytes(*bytes),
+        None => last_word(data, at),
     }
 }
 
 #[cold]
-fn load_last(data: &[u8], at: usize) -> [u8; LANES] {
-    std::array::from_fn(|lane| data.get(at + lane).copied().unwrap_or(0))
+fn last_word(data: &[u8], at: usize) -> u64 {
+    data.iter().skip(at).rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
+}
+
+/// Sixteen bytes in the same way.
+pub fn double_word(data: &[u8], at: usize) -> u128 {
+    u128::from(word(data, at)) | u128::from(word(data, at + 8)) << 64
 }
 
 /// For each lane, up to `N` ranges of bytes that are surely in its set.
@@ -41,10 +46,11 @@ impl<const N: usize> Ranges<N> {
         }))
     }
 
-    /// How many of the bytes, from the first on, lie in a range of their lane.
+    /// How many bytes from `at` on surely lie in the set of their lane. At the block's end, none.
     #[inline(always)]
-    pub fn leading(&self, bytes: [u8; LANES]) -> usize {
-        let bytes: i8x16 = bytemuck::cast(bytes);
+    pub fn leading(&self, data: &[u8], at: usize) -> usize {
+        let Some(bytes) = data.get(at..at + LANES) else { return 0 };
+        let bytes: i8x16 = bytemuck::pod_read_unaligned(bytes);
         let inside = self.0.iter().map(|&(shift, floor)| (bytes + shift).simd_gt(floor));
         inside.fold(i8x16::splat(0), |all, one| all | one).to_bitmask().trailing_ones() as usize
     }

@@ -1,7 +1,7 @@
 //! Run one program on one line. It tries choices in the regex's order, and so cuts where that does.
 
 use crate::fused::{Head, Operation};
-use crate::lanes::load;
+use crate::lanes::word;
 use crate::program::Program;
 use crate::sets::{END, SetId, Tables};
 
@@ -75,7 +75,7 @@ impl Matcher {
                 match *head {
                     Head::Nothing => {}
                     Head::Bytes(ref ranges, ref sets) => {
-                        let sure = ranges.leading(load(data, at));
+                        let sure = ranges.leading(data, at);
                         if at + sets.len() > end
                             || !(sure..sets.len()).all(|n| has(sets[n], at + n))
                         {
@@ -108,7 +108,7 @@ impl Matcher {
                     Head::OnlyAscii | Head::GiveUp => return Outcome::Unsure,
                     Head::Match => return Outcome::Match,
                 }
-                let ahead = u128::from_le_bytes(load(data, at)) as u64;
+                let ahead = word(data, at);
                 if ahead & literal.mask != literal.bytes || at + literal.length > end {
                     break;
                 }

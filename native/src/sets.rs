@@ -4,7 +4,7 @@ use std::ops::BitOr;
 
 use foldhash::HashMap;
 
-use crate::lanes::{Ranges, load};
+use crate::lanes::Ranges;
 
 pub const END: usize = 256;
 
@@ -72,7 +72,7 @@ impl Table {
     /// The place of the first byte from `at` on that is not in the set, or else `limit`.
     #[inline(always)]
     pub fn run(&self, data: &[u8], at: usize, limit: usize) -> usize {
-        let at = at + self.common.leading(load(data, at));
+        let at = at + self.common.leading(data, at);
         if at >= limit || !self.has(data[at].into()) {
             return at.min(limit);
         }
@@ -89,7 +89,7 @@ impl Table {
 
     fn long_run(&self, data: &[u8], mut at: usize, limit: usize) -> usize {
         while at < limit && self.has(data[at].into()) {
-            at += self.common.leading(load(data, at)).max(1);
+            at += self.common.leading(data, at).max(1);
         }
         at.min(limit)
     }

@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use regex_syntax::hir::{Hir, HirKind, Look};
 use wide::u8x16;
 
-use crate::lanes::{LANES, load};
+use crate::lanes::{LANES, double_word};
 use crate::program::{Program, Step};
 use crate::sets::{END, Set, Tables};
 
@@ -79,7 +79,7 @@ fn count(line: &[u8]) -> Counts {
     // The last chunk overlaps the one before it, whose bytes are shifted out.
     let last =
         line.last_chunk().map(|&last| u128::from_le_bytes(last) >> (8 * (15 - rest.len())) >> 8);
-    add(last.map_or_else(|| load(rest, 0), u128::to_le_bytes));
+    add(last.unwrap_or_else(|| double_word(rest, 0)).to_le_bytes());
     sums.map(|sum| sum.to_array().map(u32::from).iter().sum::<u32>().min(u8::MAX.into()) as u8)
 }
 

@@ -7,14 +7,24 @@ import os
 import platform
 import sys
 from argparse import Namespace
+from types import ModuleType
+from typing import Any
 
 from beamlogs.parsing.native import mention_missing_scanner
 
 from .terminal import say
 
-# Beam imports every connector whose client is installed, which is half of its import time.
-# These come with its extras, so it is made to do without them.
-_CONNECTORS = ("google.cloud", "google.auth", "google.api_core", "apitools", "boto3", "azure")
+# Beam imports each of these if it is installed, which is half of its import time. They come with
+# its extras, so it is made to do without them.
+_OPTIONAL = (
+    *("google.cloud", "google.auth", "google.api_core", "apitools", "boto3", "azure", "pandas"),
+    *("apache_beam.io.gcp.bigquery", "apache_beam.io.hadoopfilesystem"),
+)
+# It insists on these, though a local run has no use for them.
+_POSTPONED = (
+    *(f"apache_beam.io.{name}io" for name in ("avro", "mongodb", "parquet", "tfrecord")),
+    *("apache_beam.internal.http_client", "fastavro"),
+)
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
@@ -27,18 +37,33 @@ def start_up(settings: Namespace, module: str) -> None:
     # Large pages spare Polars most of its page faults. NumPy's idle threads would spin.
     os.environ.setdefault("POLARS_THP", "1" if sys.platform == "linux" else "0")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    hidden = _CONNECTORS if _stays_local(settings) else ()
-    absent = [name for name in hidden if name not in sys.modules]
+    stand_ins: dict[str, Any] = dict.fromkeys(_OPTIONAL)
+    stand_ins |= {name: _StandIn(name) for name in _POSTPONED}
+    absent = stand_ins.keys() - sys.modules.keys() if _stays_local(settings) else set()
     # Imports leave no garbage, but would have the collector search for it again and again.
     gc.disable()
-    sys.modules.update(dict.fromkeys(absent))  # type: ignore[arg-type]
+    sys.modules.update({name: stand_ins[name] for name in absent})
     try:
-        importlib.import_module(module)
+        importlib.import_module("apache_beam")
     finally:
         for name in absent:
             del sys.modules[name]
-        gc.freeze()
-        gc.enable()
+    importlib.import_module("beamlogs.transforms")
+    gc.freeze()
+    gc.enable()
+
+
+class _StandIn(ModuleType):
+    """Stands for a module while Beam is imported. A function taken from it imports the real one."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+
+        def call(*args: Any, **kwargs: Any) -> Any:
+            return getattr(importlib.import_module(self.__name__), name)(*args, **kwargs)
+
+        return call
 
 
 def needs_no_pipeline(settings: Namespace) -> bool:
