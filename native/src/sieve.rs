@@ -15,6 +15,8 @@ use crate::sets::{END, Set, Tables};
 
 /// What a format adds to another's line mostly has one of these around it.
 const COUNTED: [u8; 3] = *b"\"[=";
+/// So that the sum of all lanes fits in a byte.
+const MOST_COUNTED: u8 = 15;
 /// A state takes a kilobyte. With more than this, the automaton starts anew.
 const MOST_STATES: usize = 4096;
 const UNKNOWN: u32 = u32::MAX;
@@ -63,7 +65,7 @@ fn fewest(regex: &Hir, byte: u8) -> u8 {
         }
         _ => 0,
     };
-    count.try_into().unwrap_or(u8::MAX)
+    count.min(MOST_COUNTED.into()) as u8
 }
 
 fn count(line: &[u8]) -> Counts {
@@ -80,7 +82,11 @@ fn count(line: &[u8]) -> Counts {
     let last =
         line.last_chunk().map(|&last| u128::from_le_bytes(last) >> (8 * (15 - rest.len())) >> 8);
     add(last.unwrap_or_else(|| double_word(rest, 0)).to_le_bytes());
-    sums.map(|sum| sum.to_array().map(u32::from).iter().sum::<u32>().min(u8::MAX.into()) as u8)
+    sums.map(|sum| {
+        let [low, high]: [u64; 2] = bytemuck::cast(sum.min(u8x16::splat(MOST_COUNTED)));
+        // The product's top byte is the sum of the eight.
+        (((low + high).wrapping_mul(u64::MAX / 255) >> 56) as u8).min(MOST_COUNTED)
+    })
 }
 
 /// A layout, one of its steps, and how many of that step's bytes are passed.
@@ -88,7 +94,7 @@ type Place = (usize, usize, usize);
 
 #[derive(Default)]
 pub struct Sieve {
-    starts: HashMap<(Counts, Option<u8>), u32>,
+    starts: HashMap<u64, u32>,
     states: HashMap<Vec<Place>, u32>,
     // For each state: its places, their layouts, the first of those, and its next state by byte.
     places: Vec<Vec<Place>>,
@@ -110,12 +116,14 @@ impl Sieve {
             *self = Sieve::default();
         }
         let key = (count(line), line.last().copied());
-        let mut state = match self.starts.get(&key) {
+        let packed =
+            key.0.iter().fold(key.1.map_or(256, u64::from), |all, &n| all << 8 | u64::from(n));
+        let mut state = match self.starts.get(&packed) {
             Some(&state) => state,
             None => {
                 let allowed = (0..all.needs.len()).filter(|&layout| all.needs[layout].allow(key));
                 let state = self.state(all, allowed.map(|layout| (layout, 0, 0)).collect());
-                self.starts.insert(key, state);
+                self.starts.insert(packed, state);
                 state
             }
         } as usize;

@@ -12,6 +12,7 @@ from typing import Any
 
 from beamlogs.parsing.native import mention_missing_scanner
 
+from ..launch.internals import remember_answers, sample_often
 from .terminal import say
 
 # Beam imports each of these if it is installed, which is half of its import time. They come with
@@ -49,6 +50,8 @@ def start_up(settings: Namespace, module: str) -> None:
         for name in absent:
             del sys.modules[name]
     importlib.import_module("beamlogs.transforms")
+    remember_answers()
+    sample_often()
     gc.freeze()
     gc.enable()
 

@@ -9,7 +9,10 @@ import re
 from collections import defaultdict
 from functools import cache, partial
 from pathlib import Path
+from types import FunctionType, MethodType
 from typing import Any
+
+_SAMPLING_MS = 4
 
 
 def declared_option_names() -> list[str]:
@@ -44,6 +47,37 @@ def local_runner() -> Any:
     from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 
     return FnApiRunner()
+
+
+def remember_answers() -> None:
+    """Beam works these out anew for each step, thousands of times: half of a small run's work."""
+    from apache_beam.options.pipeline_options import PipelineOptions, TypeOptions
+    from apache_beam.transforms import core
+
+    new_view, inspect = PipelineOptions.view_as, core.get_function_args_defaults
+    # All views share their values, so an old one is as good as a new one.
+    kept_view = cache(new_view)
+    methods: dict[Any, tuple[list, list]] = {}
+
+    def view_as(options: Any, kind: type) -> Any:
+        return (kept_view if kind is TypeOptions else new_view)(options, kind)
+
+    def arguments_and_defaults(function: Any) -> tuple[list, list]:
+        if not isinstance(function, MethodType) or not isinstance(function.__func__, FunctionType):
+            return inspect(function)
+        if function.__func__ not in methods:
+            methods[function.__func__] = inspect(function)
+        arguments, defaults = methods[function.__func__]
+        return [*arguments], [*defaults]
+
+    PipelineOptions.view_as, core.get_function_args_defaults = view_as, arguments_and_defaults
+
+
+def sample_often() -> None:
+    """Each stage of a local run ends by waiting for Beam's timer, which sleeps for up to 200 ms."""
+    from apache_beam.runners.worker.statesampler import StateSampler
+
+    StateSampler.__init__.__defaults__ = (_SAMPLING_MS,)
 
 
 def download_jar(gradle_target: str) -> str:
