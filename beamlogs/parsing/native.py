@@ -1,8 +1,8 @@
 """The scanner's extension module, which an install without Rust lacks."""
 
-import logging
 import os
-from collections.abc import Callable
+
+from ..model.notices import notify_once
 
 try:
     from . import _scanner as scanner
@@ -17,10 +17,8 @@ _MISSING = (
     "several times slower. To build it, install Rust 1.90 or later (https://rustup.rs), and then "
     "install beamlogs again."
 )
-_unsaid: list[str] = [_MISSING] if scanner is None else []
 
 
-def mention_missing_scanner(say: Callable[[str], object] | None = None) -> None:
-    """Once in a process. Unless `say` is given, it is logged as a warning."""
-    if _unsaid:
-        (say or logging.getLogger("beamlogs").warning)(_unsaid.pop())
+def mention_missing_scanner() -> None:
+    if scanner is None:
+        notify_once(_MISSING)

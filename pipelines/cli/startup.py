@@ -10,7 +10,7 @@ from argparse import Namespace
 from types import ModuleType
 from typing import Any
 
-from beamlogs.parsing.native import mention_missing_scanner
+from beamlogs.model.notices import listeners
 
 from ..launch.internals import remember_answers, sample_often
 from .terminal import say
@@ -31,29 +31,34 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 def start_up(settings: Namespace, module: str) -> None:
     """Import the slow module that a run needs. A program that has Beam already is left as it is."""
-    mention_missing_scanner(say)
+    listeners[1:] = [say]
     if "apache_beam" in sys.modules:
         return
     _reuse_buffers()
     # Large pages spare Polars most of its page faults. NumPy's idle threads would spin.
     os.environ.setdefault("POLARS_THP", "1" if sys.platform == "linux" else "0")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    stand_ins: dict[str, Any] = dict.fromkeys(_OPTIONAL)
-    stand_ins |= {name: _StandIn(name) for name in _POSTPONED}
-    absent = stand_ins.keys() - sys.modules.keys() if _stays_local(settings) else set()
     # Imports leave no garbage, but would have the collector search for it again and again.
     gc.disable()
+    if module == "beamlogs.transforms" and _stays_local(settings):
+        _import_lean_beam()
+        remember_answers()
+        sample_often()
+    importlib.import_module(module)
+    gc.freeze()
+    gc.enable()
+
+
+def _import_lean_beam() -> None:
+    stand_ins: dict[str, Any] = dict.fromkeys(_OPTIONAL)
+    stand_ins |= {name: _StandIn(name) for name in _POSTPONED}
+    absent = stand_ins.keys() - sys.modules.keys()
     sys.modules.update({name: stand_ins[name] for name in absent})
     try:
         importlib.import_module("apache_beam")
     finally:
         for name in absent:
             del sys.modules[name]
-    importlib.import_module("beamlogs.transforms")
-    remember_answers()
-    sample_often()
-    gc.freeze()
-    gc.enable()
 
 
 class _StandIn(ModuleType):

@@ -9,8 +9,8 @@ STARTED = """
 import sys
 from argparse import Namespace
 from pipelines.cli.startup import start_up
-start_up(Namespace(runner=None))
-assert not {"pandas", "pymongo", "fastavro", "httplib2", "google.cloud"} & set(sys.modules)
+start_up(Namespace(runner=None), "beamlogs.transforms")
+assert not {"pandas", "pymongo", "fastavro", "httplib2", "boto3"} & set(sys.modules)
 
 import apache_beam as beam
 from apache_beam.coders import AvroGenericCoder
