@@ -13,6 +13,7 @@ import polars as pl
 from ..columns.masking import mask_batch
 from ..model.intervals import interval_start
 from ..model.tables import Table
+from ..model.totals import Totals
 
 KEYS = ("kind", "name", "detail", "day", "bot")
 MEASURES = ("count", "views", "amount")
@@ -54,6 +55,17 @@ def aggregate(rows: Frame, kind: str, name: Any, detail: Any = None, **given: An
 def few_minutes(rows: pl.LazyFrame) -> pl.LazyFrame:
     """All the rows, or only enough of them to tell that they have too many a `minute` to draw."""
     return rows.filter(pl.col("minute").rank("dense") <= MOST_NAMES + 1)
+
+
+def tell_of_cut_names(aggregates: pl.DataFrame) -> Totals:
+    lengths = pl.col("name", "detail").str.len_chars()
+    if not aggregates.select(pl.any_horizontal(lengths >= _LONGEST_NAME).any()).item():
+        return Totals()
+    warning = (
+        f"the report's lists cut names at {_LONGEST_NAME:,} characters, so those that differ only "
+        "beyond that share a row. `beamlogs parse` keeps them whole."
+    )
+    return Totals(warnings={warning})
 
 
 def merge(aggregates: pl.DataFrame) -> pl.DataFrame:

@@ -142,13 +142,14 @@ def test_long_paths_are_cut_and_heavy_sessions_left_out_of_pairs(run, write_log)
     paths = [f"/{'a' * 8000}/{number}" for number in range(200)]
     lines = [hit(at, path, "192.0.2.1") for at, path in enumerate(paths)]
     lines += [hit(at, path, "192.0.2.2") for at, path in enumerate(paths[:3])]
-    result = run("page_edges", "--input", write_log(lines))
+    result = run("report", "--input", write_log(lines))
     edges = result.table("page_edges")
     pages = pl.concat([edges["page_a"], edges["page_b"]]).unique()
-    assert (edges.height, pages.str.len_bytes().to_list()) == (3, [1000] * 3)
+    assert (edges.height, pages.str.len_bytes().to_list()) == (3, [2000] * 3)
     cuts = {"page_views_with_cut_paths": 203, "sessions_left_out_of_pairs": 1}
     assert result.summary["counts"] == cuts
-    assert "cuts paths of over 1,000 bytes" in result.err and "very many long paths" in result.err
+    assert "cuts paths of over 2,000 bytes" in result.err and "very many long paths" in result.err
+    assert "cut names at 2,000 characters" in result.err
 
 
 def test_a_run_that_is_out_of_memory_says_so(run, monkeypatch):

@@ -86,6 +86,7 @@ class Report(Transform):
         # By name alone, so that a page meets its related pages.
         by_name = Regroup(["name"], bucket_count(hits), aggregates.merge)
         buckets = typed(parts | "AllAggregates" >> beam.Flatten(), aggregates.AGGREGATES) | by_name
+        logs = logs.with_totals(buckets | "CutNames" >> beam.Map(aggregates.tell_of_cut_names))
         listed = (
             buckets
             | "Shortlist" >> beam.Map(shortlist.shortlist)

@@ -5,7 +5,7 @@ import hashlib
 import polars as pl
 
 # In bytes. Real paths are far shorter; a scanner's are not.
-LONGEST_NAME = 1000
+LONGEST_NAME = 2000
 _DIGEST_BYTES = 8
 
 
