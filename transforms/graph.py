@@ -36,7 +36,7 @@ class PageEdges(Transform):
     """Bounded batches of `sessions` in; a `PageGraph` out, in the global window.
 
     A session with more than `max_session_pages` distinct pages counts in `transitions` only, as
-    does one whose pairs would take over 4 MB. Paths are cut at 2,000 bytes, and kept distinct.
+    does one with very many long paths. Paths are cut at 2,000 bytes, and kept distinct.
     Pairs and transitions seen fewer than `min_count` times are dropped. Each page gets up to
     `top` related pages.
     """

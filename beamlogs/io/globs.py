@@ -48,6 +48,8 @@ class Glob:
         return self._reach(n if self._parts[n] == _ANY_DEPTH else n + 1 for n in fitting)
 
     def takes(self, place: Place, file: str) -> bool:
+        if self.takes_all(place) and not file.startswith("."):
+            return True
         return any(n >= len(self._parts) - 2 and self._fits(n, file) for n in place)
 
     def takes_all(self, place: Place) -> bool:

@@ -72,25 +72,29 @@ def _found(path: str, status: os.stat_result) -> Found:
 def pin(file: Found) -> Found:
     """The file with a sample of its content in its version."""
     try:
-        with io.FileIO(file.path) as raw:
-            now = _found(file.path, os.fstat(raw.fileno()))
-            if now.version != file.version or now.size < file.size:
-                raise FileGone(file.path)
-            return file._replace(version=f"{file.version or ':'}:{_sample(raw, file.size)}")
+        descriptor = os.open(file.path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
     except PermissionError:
         # Reading it gives the better message.
         return file._replace(version="")
+    try:
+        now = _found(file.path, os.fstat(descriptor))
+        if now.version != file.version or now.size < file.size:
+            raise FileGone(file.path)
+        version = f"{file.version or ':'}:{_sample(descriptor, file.size)}"
+        return Found(file.path, file.size, version, file.modified)
+    finally:
+        os.close(descriptor)
 
 
-def _sample(raw: io.FileIO, size: int) -> str:
+def _sample(descriptor: int, size: int) -> str:
     if size <= 4 * _SAMPLE_BYTES:
         spans = [(0, size)]
     else:
         spans = [(start, _SAMPLE_BYTES) for start in (0, size // 2, size - _SAMPLE_BYTES)]
     checksum = 0
     for start, length in spans:
-        raw.seek(start)
-        checksum = zlib.crc32(raw.read(length), checksum)
+        os.lseek(descriptor, start, os.SEEK_SET)
+        checksum = zlib.crc32(os.read(descriptor, length), checksum)
     return str(checksum)
 
 
@@ -99,7 +103,9 @@ def open_pinned(file: Found) -> BinaryIO:
     _, inode, sample = file.version.split(":") if file.version else ("", "", "")
     for path in _places(file.path, inode):
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-            return io.BufferedReader(_Pinned(path, file.size, sample), _BUFFER_BYTES)
+            return io.BufferedReader(
+                _Pinned(path, file, inode, sample), min(file.size + 1, _BUFFER_BYTES)
+            )
     raise FileGone(file.path)
 
 
@@ -141,9 +147,11 @@ def _entries_near(folder: str) -> Iterator[os.DirEntry[str]]:
 class _Pinned(io.RawIOBase):
     """The first `size` bytes of a file. A read fails once they are no longer what they were."""
 
-    def __init__(self, path: str, size: int, sample: str) -> None:
-        self._path, self._size, self._sample = path, size, sample
-        self._position, self._checked = 0, (-1, -1)
+    def __init__(self, path: str, file: Found, inode: str, sample: str) -> None:
+        self._path, self._size, self._sample = path, file.size, sample
+        self._position = 0
+        # While these stay as they are, the content need not be looked at.
+        self._checked = (inode, file.size, file.modified)
         self._raw = io.FileIO(path)
         try:
             self._check()
@@ -153,9 +161,9 @@ class _Pinned(io.RawIOBase):
 
     def _check(self) -> None:
         status = os.fstat(self._raw.fileno())
-        if (state := (status.st_size, status.st_mtime_ns)) != self._checked:
+        if (state := (str(status.st_ino), status.st_size, status.st_mtime)) != self._checked:
             shrunk = status.st_size < self._size
-            if shrunk or (self._sample and self._sample != _sample(self._raw, self._size)):
+            if shrunk or (self._sample and self._sample != _sample(self._raw.fileno(), self._size)):
                 raise FileGone(self._path)
             self._checked = state
 

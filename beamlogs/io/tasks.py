@@ -40,7 +40,8 @@ class Piece:
 
     def open(self, storage_for: Callable[[str], Storage]) -> BinaryIO:
         """The file as it was listed, wherever it is now. If it is lost, `FileGone` is raised."""
-        return storage_for(self.path).open_pinned(Found(self.path, self.size, self.version))
+        found = Found(self.path, self.size, self.version, self.modified)
+        return storage_for(self.path).open_pinned(found)
 
 
 Task = tuple[Piece, ...]

@@ -1,11 +1,17 @@
 """Input and output on an S3 server, with no disk shared between driver and workers."""
 
+import json
+import signal
+import sys
 from dataclasses import replace
 
 import pytest
 from polars.testing import assert_frame_equal
 
-from tests.support import run_command
+from tests.clusters.processes import Processes, wait_for
+from tests.needs import need_program
+from tests.streams import drop, traffic
+from tests.support import ROOT, run_command
 
 
 @pytest.mark.parametrize("engine", ["Direct", "Flink"])
@@ -31,3 +37,26 @@ def test_sessions_from_and_to_s3(engine, engine_flags, s3, awkward_logs, run, tm
     assert {file.name for file in remote.folder.iterdir()} == {
         file.name for file in local.folder.iterdir()
     }
+
+
+def test_a_stream_into_s3(s3, tmp_path):
+    need_program("java")
+    out, storage, lines = f"{s3.bucket()}/live", s3.storage(), traffic(600)
+    drop(tmp_path / "watched", "access.log", lines)
+    state = ["--state_backend=filesystem", f"--state_backend_storage_path=file://{tmp_path}/state"]
+    args = ["histogram", "--input", tmp_path / "watched", "--interval=1m", "--max_delay=1m"]
+    args += ["--output", out, "--streaming", "--runner=FlinkRunner", *state, *s3.flags]
+    with Processes(tmp_path) as processes:
+        stream = processes.start("stream", [sys.executable, "-m", "beamlogs", *args], cwd=ROOT)
+
+        def summary():
+            assert stream.poll() is None, (tmp_path / "stream.log").read_text()
+            return json.load(storage.open(f"{out}/summary.json"))
+
+        wait_for(
+            "a closed window", lambda: summary()["complete_until"] and summary()["lines"] == 600
+        )
+        assert list(storage.match(f"{out}/histogram/part-*.csv"))
+        stream.send_signal(signal.SIGTERM)
+        assert stream.wait(60) == 130
+        assert not storage.exists(f"{out}/.beamlogs/run.lock")

@@ -17,8 +17,9 @@ TRANSITIONS = Table(
 
 # Pairs are made this many at a time, so that long sessions cannot fill a worker's memory.
 _PAIRS_AT_ONCE = 1_000_000
-# A session's pairs may weigh as much as those of the most pages allowed, with names this long.
-_USUAL_NAME_BYTES, _USUAL_MOST_PAGES = 100, 200
+# The bytes of names that a session's pairs may repeat: in all, and of what lies beyond an ordinary
+# name's length. They fit the default of 200 pages, and grow with the square of a higher limit.
+_PAIR_BYTES, _EXCESS_BYTES, _ORDINARY_NAME_BYTES, _DEFAULT_PAGES = 4_000_000, 400_000, 200, 200
 _COUNT = pl.len().cast(pl.Int64)
 
 
@@ -48,9 +49,14 @@ class PageSets:
         seen = views.unique()
         seen = seen.with_columns(shorten(seen["page"]), size=pl.len().over("session"))
         too_long = pl.col("size") > max_session_pages
-        name_bytes = pl.col("page").str.len_bytes().cast(pl.Int64).sum().over("session")
-        most_bytes = float(_USUAL_NAME_BYTES * max(max_session_pages, _USUAL_MOST_PAGES) ** 2)
-        seen = seen.with_columns(heavy=~too_long & (name_bytes * (pl.col("size") - 1) > most_bytes))
+        room = max(max_session_pages / _DEFAULT_PAGES, 1) ** 2
+        length = pl.col("page").str.len_bytes().cast(pl.Int64)
+        repeated, excess = (
+            each.sum().over("session") * (pl.col("size") - 1)
+            for each in (length, (length - _ORDINARY_NAME_BYTES).clip(0))
+        )
+        heavy = (repeated > _PAIR_BYTES * room) | (excess > _EXCESS_BYTES * room)
+        seen = seen.with_columns(heavy=~too_long & heavy)
         self.left_out = seen.filter(too_long)["session"].n_unique()
         self._heavy = seen.filter("heavy")["session"].n_unique()
         self.sessions = sessions.height - self.left_out - self._heavy
