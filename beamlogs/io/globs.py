@@ -23,7 +23,9 @@ class Glob:
         # What every path that matches starts with.
         self.prefix = pattern[: wildcard.start()] if wildcard else pattern.rstrip("/") + "/"
         self.base = self.prefix[: self.prefix.rfind("/") + 1]
-        parts = pattern[len(self.base) :].split("/") if wildcard else []
+        # Beam and gsutil take **.log for **/*.log.
+        below = re.sub(r"(?<![^/])\*\*(?=[^/])", "**/*", pattern[len(self.base) :])
+        parts = below.split("/") if wildcard else []
         if parts and parts[-1] in ("", _ANY_DEPTH):
             parts.append("*")
         self._parts = [*filter(None, parts), _ANY_DEPTH]

@@ -21,6 +21,8 @@ _BESIDE_ACCESS_LOGS = re.compile(
 _PART = re.compile(r"(.*?)/[^/=]+(/[^/=]+=[^/]*)?/part-[^/]+")
 # A rotation takes milliseconds, so it seldom spoils two listings.
 _ATTEMPTS = 5
+# Among more files than this, an archive is not opened to be pinned: its size and time will do.
+_FILES_PINNED = 200
 
 
 class Listing(list[Piece]):
@@ -87,7 +89,9 @@ def _list_once(
         identity = isinstance(storage, LocalStorage) and file.version
         if file.path in kept and path not in seen and identity not in seen:
             seen.update((path, identity or path))
-            version = storage.pin(Found(path, file.size, file.version)).version
+            version = file.version
+            if len(matched) <= _FILES_PINNED or not path.endswith(".gz"):
+                version = storage.pin(Found(path, file.size, version)).version
             source = file.path.encode(errors="replace").decode()
             files.append(Piece(path, source, file.size, version=version, modified=file.modified))
     if not files:

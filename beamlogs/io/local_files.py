@@ -7,7 +7,7 @@ import stat
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, BinaryIO
 
 from .found import FileGone, Found
@@ -100,13 +100,34 @@ def _sample(descriptor: int, size: int) -> str:
 
 def open_pinned(file: Found) -> BinaryIO:
     # The device is left out, as each machine numbers a shared disk in its own way.
-    _, inode, sample = file.version.split(":") if file.version else ("", "", "")
+    _, inode, sample, *_ = [*file.version.split(":"), "", ""]
     for path in _places(file.path, inode):
-        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-            return io.BufferedReader(
-                _Pinned(path, file, inode, sample), min(file.size + 1, _BUFFER_BYTES)
-            )
+        try:
+            if file.size > _BUFFER_BYTES:
+                return io.BufferedReader(_Pinned(path, file, inode, sample), _BUFFER_BYTES)
+            # A CDN writes thousands of tiny files, and a reader for each would double their cost.
+            with io.FileIO(path) as raw:
+                content = raw.read(file.size)
+                _check(raw.fileno(), file, inode, sample)
+            if len(content) == file.size:
+                return io.BytesIO(content)
+        except (FileNotFoundError, NotADirectoryError):
+            continue
     raise FileGone(file.path)
+
+
+def _check(descriptor: int, file: Found, inode: str, sample: str) -> None:
+    """Raise `FileGone` unless the open file still starts with the bytes that were listed."""
+    status = os.fstat(descriptor)
+    has_inode = str(status.st_ino) == inode
+    is_untouched = (status.st_size, status.st_mtime) == (file.size, file.modified)
+    if sample:
+        is_same = (has_inode and is_untouched) or sample == _sample(descriptor, file.size)
+    else:
+        # An archive that has grown tells by its own checksum whether it is another.
+        is_same = not inode or is_untouched or (has_inode and status.st_size > file.size)
+    if status.st_size < file.size or not is_same:
+        raise FileGone(file.path)
 
 
 def _places(path: str, inode: str) -> Iterator[str]:
@@ -148,24 +169,14 @@ class _Pinned(io.RawIOBase):
     """The first `size` bytes of a file. A read fails once they are no longer what they were."""
 
     def __init__(self, path: str, file: Found, inode: str, sample: str) -> None:
-        self._path, self._size, self._sample = path, file.size, sample
-        self._position = 0
-        # While these stay as they are, the content need not be looked at.
-        self._checked = (inode, file.size, file.modified)
+        self._path, self._size, self._position = path, file.size, 0
         self._raw = io.FileIO(path)
+        self._check = partial(_check, self._raw.fileno(), file, inode, sample)
         try:
             self._check()
         except OSError:
             self.close()
             raise
-
-    def _check(self) -> None:
-        status = os.fstat(self._raw.fileno())
-        if (state := (str(status.st_ino), status.st_size, status.st_mtime)) != self._checked:
-            shrunk = status.st_size < self._size
-            if shrunk or (self._sample and self._sample != _sample(self._raw.fileno(), self._size)):
-                raise FileGone(self._path)
-            self._checked = state
 
     def readinto(self, buffer: Any) -> int:
         if self._position >= self._size:

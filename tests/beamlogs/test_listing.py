@@ -81,7 +81,7 @@ def test_globs_agree_on_a_disk_and_in_s3(seed, s3):
     assert list(remote.match(bucket)) == list(remote.match(f"{bucket}/**"))
 
 
-@pytest.mark.parametrize("pattern", ["logs", "logs/**/*.log", "logs/**/**/*.log"])
+@pytest.mark.parametrize("pattern", ["logs", "logs/**/*.log", "logs/**/**/*.log", "logs/**.log"])
 def test_links_are_followed_and_each_file_is_read_once(pattern):
     make("logs/a.log", "logs/real/b.log", "disk/c.log")
     for link, to in {
@@ -168,6 +168,17 @@ def test_a_rotation_changes_nothing(after_blocks, olddir):
         make("logs/a.log", data=lines_of("new", 5000))
 
     assert read_with(rotate, after_blocks) == (logs, {})
+
+
+def test_among_many_archives_too():
+    make(*(f"logs/{n}.gz" for n in range(300)), data=gzip.compress(lines_of("a", 2)))
+
+    def change():
+        os.rename("logs/1.gz", "logs/renamed.gz")
+        make("logs/1.gz", "logs/2.gz", data=gzip.compress(lines_of("b", 9)))
+
+    read, damaged = read_with(change, 0)
+    assert (list(read.values()), list(damaged)) == ([lines_of("a", 2)] * 299, ["logs/2.gz"])
 
 
 def refill(path):
