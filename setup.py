@@ -21,6 +21,7 @@ setup(
         "cloudpickle>=3",
         "crawler-user-agents>=1.60",
         "crawlerdetect>=0.4",
+        "deltalake>=1.7,<2",
         "maxminddb>=3",
         "numpy>=2",
         "plotly>=6",

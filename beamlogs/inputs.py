@@ -18,6 +18,7 @@ from .io.pipes import is_pipe, spool
 from .io.planning import Plan, plan_reading
 from .io.reading import AnyTask, ReadingRules
 from .io.storage import Storage
+from .io.store.as_input import find_stores, pass_stores_by, read_store
 from .io.stored import PartsTask, StoredTables, part_jobs, plan_parts
 from .io.tasks import BLOCK_BYTES, TaskReader
 from .model.budget import Budget
@@ -27,7 +28,7 @@ from .model.tables import Table
 from .model.values import Names, to_names
 from .parsing.parser import Parser
 from .processing.raw_lines import RawLineParser
-from .storages import storage_for
+from .storages import Storages
 
 # How many places of the input are looked at before a column is taken to be absent.
 _PLACES_SAMPLED = 16
@@ -36,7 +37,7 @@ _ROWS_FOR_KEYS = 2000
 
 
 class Input:
-    """Logs, or the Parquet output of `parse`, listed and checked. `ReadLogs` and `Query` read it.
+    """Logs, a store or the Parquet output of `parse`, checked for `ReadLogs` and `Query`.
 
     `paths` are files, folders, globs and pipes; `-` is standard input. Stored records that lie
     outside the times of `selection` are not read, and count as filtered. With `raw`, no line is
@@ -59,7 +60,7 @@ class Input:
     ) -> None:
         self._new_parser = partial(RawLineParser if raw else Parser, options or ParseOptions())
         self.parser, self.raw = self._new_parser(), raw
-        self._selection, self._storage_for = selection or Selection(), _Storages()
+        self._selection, self._storage_for = selection or Selection(), Storages()
         self._block_bytes = min(split_bytes or BLOCK_BYTES, BLOCK_BYTES)
         files, self._stored = _find(to_names(paths), self._storage_for, to_names(exclude))
         if raw and self._stored:
@@ -153,27 +154,17 @@ def _spread(items: Sequence) -> list:
     return [*items[:1], *items[1:][-1:], *inner[:: len(inner) // _PLACES_SAMPLED + 1]]
 
 
-class _Storages:
-    """The storage of each path. Those in use travel to the workers, with the driver's options."""
-
-    def __init__(self) -> None:
-        self._by_scheme: dict[str, Storage] = {}
-
-    def __call__(self, path: str) -> Storage:
-        scheme = path.partition("://")[0] if "://" in path else ""
-        if scheme not in self._by_scheme:
-            self._by_scheme[scheme] = storage_for(path)
-        return self._by_scheme[scheme]
-
-
 def _find(
     paths: Sequence[str], storage_for: Callable[[str], Storage], exclude: Sequence[str]
 ) -> tuple[Listing, list[StoredTables]]:
     """The log files, and the stored tables."""
     pipes = [path for path in dict.fromkeys(paths) if is_pipe(path)]
-    named = [path for path in paths if path not in pipes]
-    files = list_files(named, storage_for, exclude) if named or not pipes else Listing()
+    stores = find_stores(paths, storage_for)
+    named = [path for path in paths if path not in pipes and path not in stores]
+    files = list_files(named, storage_for, exclude) if named or not paths else Listing()
+    pass_stores_by(files, storage_for)
     stored, taken = find_parse_output(files, storage_for)
+    stored += map(read_store, {store.root: store for store in stores.values()}.values())
     files[:] = [*(file for file in files if file not in taken), *map(spool, pipes)]
     return files, stored
 

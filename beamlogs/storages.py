@@ -7,3 +7,16 @@ from .siblings import load_sibling
 def storage_for(path: str) -> Storage:
     """Beam has the clients for buckets, and is imported for those only."""
     return load_sibling("transforms").storage.storage_for(path) if "://" in path else LocalStorage()
+
+
+class Storages:
+    """The storage of each path. Those in use travel to the workers, with the driver's options."""
+
+    def __init__(self) -> None:
+        self._by_scheme: dict[str, Storage] = {}
+
+    def __call__(self, path: str) -> Storage:
+        scheme = path.partition("://")[0] if "://" in path else ""
+        if scheme not in self._by_scheme:
+            self._by_scheme[scheme] = storage_for(path)
+        return self._by_scheme[scheme]

@@ -18,6 +18,7 @@ from .generate import GenerateLogs
 from .geo import CountPlaces, GeoLookup
 from .graph import ExportGraphml, PageEdges, PageGraph
 from .histogram import Histogram
+from .ingest import Ingest
 from .levels import CountLevels
 from .logs import Logs
 from .parse_lines import ParseLines
@@ -55,6 +56,7 @@ __all__ = [
     "GenerateLogs",
     "GeoLookup",
     "Histogram",
+    "Ingest",
     "Logs",
     "MinePatterns",
     "PageEdges",

@@ -165,6 +165,24 @@ class S3(BeamStorage):
             self._connected = self._connected or S3IO(options=self._options).client.client
         return self._connected
 
+    def delta_options(self) -> dict[str, str]:
+        """With the keys and the region that Beam's client found, so that it seeks none itself."""
+        client = self._client
+        with _as_os_error():
+            if not (found := client._get_credentials()):
+                raise OSError("there are no credentials for S3")
+            keys = found.get_frozen_credentials()
+        region = client.meta.region_name
+        options = {
+            "aws_access_key_id": keys.access_key,
+            "aws_secret_access_key": keys.secret_key,
+            "aws_session_token": keys.token,
+            "aws_region": region if region and region != "aws-global" else "us-east-1",
+            "aws_endpoint": client.meta.endpoint_url,
+            "aws_allow_http": str(client.meta.endpoint_url.startswith("http:")).lower(),
+        }
+        return {name: value for name, value in options.items() if value}
+
     def _object(self, path: str) -> dict[str, str]:
         return dict(zip(("Bucket", "Key"), _split(path), strict=True))
 
@@ -244,6 +262,10 @@ class CloudStorage(BeamStorage):
         with _CONNECTING:
             self._connected = self._connected or GcsIO(pipeline_options=self._options).client
         return self._connected.bucket(_split(path)[0])
+
+    def delta_options(self) -> dict[str, str]:
+        # It finds the same default credentials.
+        return {}
 
     def _blob(self, path: str) -> Any:
         return self._bucket(path).blob(_split(path)[1])

@@ -69,11 +69,11 @@ class ReadLogs(Transform):
             raise TypeError(
                 "ReadLogs starts a pipeline. For a collection of lines, use ParseLines."
             )
-        tasks = _spread(begin, self._tasks)
+        tasks = spread(begin, self._tasks)
         return parse_with(tasks, _ReadTasks(self._rules), list(self._rules.tables))
 
 
-def _spread(begin: PBegin, tasks: list[AnyTask]) -> PCollection:
+def spread(begin: PBegin, tasks: Sequence[AnyTask]) -> PCollection:
     # Grouping spreads the tasks on every runner. Spark's Reshuffle would leave them in one.
     numbered = beam.Create(list(enumerate(tasks)), reshuffle=False)
     return (

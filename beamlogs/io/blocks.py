@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import BinaryIO
 
-from ..formats.headers import NO_HEADER
+from ..formats.headers import NO_HEADER, Header
 from ..parsing.segments import MAX_CONTINUATION, MAX_LINE, Segment
 
 # Gives the index of the first line that starts a record, if one does.
@@ -132,14 +132,23 @@ def _last_record(block: list[Segment], find_record: FindRecord) -> Segment | Non
     return Segment(block[0].source, end - sum(map(len, below)), below[0])
 
 
-def carry_headers(blocks: Iterator[list[Segment]]) -> Iterator[list[Segment]]:
+def pass_lines(file: BinaryIO, size: int) -> Header:
+    """Read over the first bytes of a file, and give the header that they leave."""
+    lines, header = LineReader(file, "", 0, size), NO_HEADER
+    while data := lines.read(MAX_LINE):
+        header = header.after(data + lines.read(MAX_LINE, line=True))
+    return header
+
+
+def carry_headers(
+    blocks: Iterator[list[Segment]], header: Header = NO_HEADER
+) -> Iterator[list[Segment]]:
     """A file's blocks, each of which starts with the header that the ones before it left."""
-    header = NO_HEADER
     above: list[Segment] = []
     for block in blocks:
         for segment in above:
             header = header.after(segment.data)
-        yield [replace(block[0], header=header), *block[1:]] if above else block
+        yield [replace(block[0], header=header), *block[1:]]
         above = block
 
 

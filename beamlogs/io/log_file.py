@@ -87,6 +87,15 @@ class LogFile(ExitStack):
         # Whether a byte range of the stored file can be read by itself.
         self.splittable = self.as_stored and not self.headed
 
+    def skip(self, size: int) -> None:
+        """Start so far into the text. Nothing may have been read yet."""
+        if self.as_stored:
+            self._raw.seek(size)
+            self.file = self._raw
+            return
+        while size and (passed := len(self.file.read(min(size, self._step)))):
+            size -= passed
+
     def stored_position(self) -> int:
         return self._raw.tell()
 

@@ -194,8 +194,9 @@ def _split(file: Piece, split_bytes: int, splittable: bool) -> Iterator[Piece]:
     if not splittable:
         yield file
         return
-    for start in range(0, file.size, split_bytes):
-        yield replace(file, span=(start, min(start + split_bytes, file.size)))
+    first, end = file.within or (0, file.size)
+    for start in range(first, end, split_bytes):
+        yield replace(file, span=(start, min(start + split_bytes, end)))
 
 
 def _pack(pieces: list[Piece], limit: int, compressed: Callable[[Piece], bool]) -> Iterator[Task]:

@@ -12,6 +12,7 @@ from .blocks import (
     cut_blocks,
     find_start,
     find_stop,
+    pass_lines,
     split_cut_line,
     until_next_record,
 )
@@ -37,6 +38,8 @@ class Piece:
     # What tells the file from a later one of its name. See `Storage.pin`.
     version: str = ""
     modified: float | None = None
+    # If not all of the file's text is wanted: from the start of a line to the end of one.
+    within: tuple[int, int] | None = None
 
     def open(self, storage_for: Callable[[str], Storage]) -> BinaryIO:
         """The file as it was listed, wherever it is now. If it is lost, `FileGone` is raised."""
@@ -96,11 +99,14 @@ class TaskReader:
             yield Block(damaged={piece.source: str(gone.strerror)})
 
     def _range(self, piece: Piece, start: int, end: int) -> Iterator[Block]:
+        lowest, highest = piece.within or (0, piece.size)
         with piece.open(self.storage_for) as file:
-            first = find_start(file, start, end, self.find_record)
+            first = start if start == lowest else find_start(file, start, end, self.find_record)
             if first is None:
                 return
             stop, is_at_record = find_stop(file, end, self.find_record)
+            if stop >= highest:
+                stop, is_at_record = highest, True
             file.seek(first)
             # The slack lets a range of one block's size be one read.
             size = self.block_bytes * 9 // 8
@@ -109,11 +115,12 @@ class TaskReader:
                 yield _as_stored(last)
             if last and not is_at_record:
                 rest = until_next_record(file, stop, last, self.block_bytes, self.find_record)
-                yield from map(_as_stored, rest)
+                wanted = ([line for line in lines if line.offset < highest] for lines in rest)
+                yield from map(_as_stored, filter(None, wanted))
 
     def _whole(self, piece: Piece) -> Iterator[Block]:
         opener = partial(piece.open, self.storage_for)
-        if piece.size <= _SMALL_ARCHIVE and piece.path.endswith(".gz"):
+        if piece.size <= _SMALL_ARCHIVE and piece.path.endswith(".gz") and not piece.within:
             with opener() as file:
                 stored = file.read(_SMALL_ARCHIVE + 1)
             if len(stored) == piece.size and (
@@ -122,16 +129,21 @@ class TaskReader:
                 yield Block([Segment(piece.source, 0, text)], stored_bytes=piece.size)
                 return
         with LogFile(opener, self.encoding) as log:
-            told = 0
             # A W3C log has no stack traces, and its lines cannot be judged without their header.
             find_record = (lambda lines: 0) if log.headed else self.find_record
-            blocks = cut_blocks(log.file, piece.source, (0, None), self.block_bytes, find_record)
-            for segments in carry_headers(blocks):
+            start, stop = piece.within or (0, None)
+            header = pass_lines(log.file, start)
+            told = log.stored_position() if start else 0
+            blocks = cut_blocks(
+                log.file, piece.source, (start, stop), self.block_bytes, find_record
+            )
+            for segments in carry_headers(blocks, header):
                 position = log.stored_position()
                 kept = split_cut_line(segments) if log.damage else segments
                 yield Block(kept, stored_bytes=position - told)
                 told = position
-            if log.damage:
+            # Whoever chose the range has been to its end, and knows of any damage beyond.
+            if log.damage and not piece.within:
                 yield Block(damaged={piece.source: log.damage})
 
 

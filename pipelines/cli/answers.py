@@ -58,6 +58,8 @@ def answer_of(settings: Namespace) -> Answer | None:
         settings.output_file or settings.output == STANDARD_OUTPUT
     ):
         raise UsageError("a stream has no end at which to give one table: it needs --output DIR")
+    if "output" not in settings:
+        return None
     if settings.output_file:
         if settings.output:
             raise UsageError("give either --output or --output_file")

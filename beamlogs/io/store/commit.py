@@ -1,0 +1,169 @@
+"""The end of a run: from the workers' files to the next ledger, and on to the Delta logs."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import polars as pl
+
+from ...model.budget import Budget
+from ...model.errors import sealed_failure
+from ...model.totals import Totals
+from .data_files import DataFiles
+from .delta import from_millis, schema_of
+from .folder import Snapshot, name_of
+from .ledger import TABLES, DataFile, Ledger
+from .upkeep import Revision
+
+# How long a file that has left its table stays on the disk, for those who are reading it.
+RETIRED_SECONDS = 3600
+TRY_AGAIN = "Nothing was added, and nothing is lost: run it again."
+_NOT_FOUND = (
+    "a log's last record has grown, and its shorter form was not found in the store, "
+    "so both may be there"
+)
+_COUNTS, _COUNTERS = ("lines", "continued", "skipped"), ("formats", "reject_reasons")
+
+
+@dataclass(frozen=True)
+class Commit:
+    data: DataFiles
+    # The run's ledger as far as it was known before the run: all but files, totals and summary.
+    draft: Ledger
+    # Whether it differs from the last in more than its number and its horizon.
+    is_news: bool
+    # Rows that were stored before their record was whole, and what their lines were counted as.
+    taken_back: dict[str, pl.DataFrame]
+    uncounted: Totals
+    # The damage and the warnings that were found before the run.
+    notes: Totals
+    budget: Budget
+
+    def make(self, written: Sequence[DataFile], totals: Totals) -> dict[str, Any]:
+        """The run's summary. It is safe to stop at any point, and to do again."""
+        folder = self.data.folder
+        with folder.writing(), folder.held(self.draft.run):
+            snapshot = folder.open()
+            folder.complete(snapshot.ledger, snapshot.logs)
+            if snapshot.ledger.run == self.draft.run:
+                return snapshot.ledger.summary
+            self._check(snapshot, written, totals)
+            ledger, files = self._revise(snapshot, written, totals)
+            if self.is_news or ledger.number in (
+                each.changed_by for each in ledger.tables.values()
+            ):
+                if not folder.commit(ledger):
+                    raise self._overtaken()
+                folder.complete(ledger, snapshot.logs)
+                folder.sweep(ledger, files)
+            elif ledger.retired != snapshot.ledger.retired:
+                folder.sweep(replace(snapshot.ledger, retired=ledger.retired), files)
+            return ledger.summary
+
+    def _overtaken(self) -> Exception:
+        return sealed_failure(
+            f"another run wrote to {self.data.folder.root} meanwhile. {TRY_AGAIN}"
+        )
+
+    def _check(self, snapshot: Snapshot, written: Sequence[DataFile], totals: Totals) -> None:
+        if snapshot.ledger.number != self.draft.number - 1:
+            raise self._overtaken()
+        for source, cause in totals.damaged.items():
+            raise sealed_failure(f"{source} could not be read to its end: {cause}. {TRY_AGAIN}")
+        self.budget.check_whole(totals)
+        sizes = self.data.folder.data_files() if written else {}
+        if any(sizes.get(name_of(file)) != file.size for file in written):
+            raise sealed_failure(
+                f"files that this run wrote are missing from {self.data.folder.root}. Every worker "
+                "must see this folder. Nothing was added."
+            )
+
+    def _revise(
+        self, snapshot: Snapshot, written: Sequence[DataFile], totals: Totals
+    ) -> tuple[Ledger, dict[str, list[DataFile]]]:
+        draft, now = self.draft, int(time.time())
+        entries, files, added, removed = {}, {}, Counter[str](), Counter[str]()
+        expired = Counter[str]()
+        for name, entry in draft.tables.items():
+            revision = Revision(self.data, schema_of(entry), snapshot.files[name])
+            if name in self.taken_back:
+                added[name] -= revision.take_back(self.taken_back[name])
+                if -added[name] < self.taken_back[name].height and snapshot.ledger.horizon is None:
+                    totals.warnings.add(_NOT_FOUND)
+            new = [file for file in written if file.table == name]
+            revision.files += new
+            added[name] += _rows(new)
+            if draft.horizon is not None:
+                expired += revision.expire(draft.horizon)
+            revision.compact()
+            before, files[name] = set(snapshot.files[name]), revision.files
+            removed[name] = entry.rows + added[name] - _rows(revision.files)
+            entries[name] = entry = replace(
+                entry,
+                rows=_rows(revision.files),
+                added=[file for file in revision.files if file not in before],
+                removed=sorted(before.difference(revision.files), key=name_of),
+            )
+            if (
+                entry.added
+                or entry.removed
+                or entry.columns != snapshot.ledger.tables[name].columns
+            ):
+                entries[name] = replace(
+                    entry, changed_by=draft.number, changed_before=entry.changed_by
+                )
+        gone = {name_of(file): now for entry in entries.values() for file in entry.removed}
+        # With the older records, every file goes at once that may hold a copy of them.
+        horizon = (
+            str(from_millis(draft.horizon).date()) if removed.total() and draft.horizon else ""
+        )
+        retired = {
+            name: since
+            for name, since in (draft.retired | gone).items()
+            if now - since < RETIRED_SECONDS and name.partition("=")[2][:10] > horizon
+        }
+        ledger = replace(
+            draft, tables=entries, retired=retired, totals=self._add_up(totals, expired)
+        )
+        return replace(ledger, summary=self.summary(totals, added, removed, files)), files
+
+    def _add_up(self, totals: Totals, expired: Counter[str]) -> dict[str, Any]:
+        whole = stored_totals(self.draft)
+        whole.add(totals)
+        less = Totals(lines=expired.total(), reject_reasons=Counter(expired))
+        less.add(self.uncounted)
+        return {key: getattr(whole, key) - getattr(less, key) for key in (*_COUNTS, *_COUNTERS)}
+
+    def summary(
+        self,
+        totals: Totals,
+        added: Counter[str],
+        removed: Counter[str],
+        files: dict[str, list[DataFile]],
+    ) -> dict[str, Any]:
+        """That of `summary.json`, where `tables` has the rows that were added, and `store`."""
+        whole = Totals()
+        whole.add(totals)
+        whole.add(self.notes)
+        times = [
+            t for each in files.values() for f in each for t in (f.first, f.last) if t is not None
+        ]
+        store = {
+            "rows": {name: _rows(files[name]) for name in TABLES},
+            "removed": {name: removed[name] for name in TABLES},
+            "bytes": sum(file.size for each in files.values() for file in each),
+            "first": from_millis(min(times)).isoformat() if times else None,
+            "last": from_millis(max(times)).isoformat() if times else None,
+        }
+        return whole.summary({name: added[name] for name in TABLES}) | {"store": store}
+
+
+def stored_totals(ledger: Ledger) -> Totals:
+    kept = ledger.totals
+    return Totals(**{key: Counter(kept[key]) if key in _COUNTERS else kept[key] for key in kept})
+
+
+def _rows(files: Sequence[DataFile]) -> int:
+    return sum(file.rows for file in files)

@@ -1,0 +1,257 @@
+"""A store's folder: open it, refuse it, commit a run to it, and complete one that was killed."""
+
+import contextlib
+import errno
+import json
+import os
+import re
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import polars as pl
+
+from ...model.errors import BeamlogsError, RunFailed, UsageError, sealed_failure, unseal
+from ..buckets import Bucket
+from ..locks import Locked, holder_of, locked
+from ..storage import Storage
+from .delta import DeltaLog
+from .ledger import FORMAT_VERSION, TABLES, DataFile, Ledger
+
+MARKER = "beamlogs-store.json"
+_LEDGERS, _LOCK = "_ledger", "_ingest.lock"
+_LEDGER_NAME = re.compile(r"(\d{12})\.json\.gz")
+# What a run that was killed before it had marked the folder leaves, and what a new disk holds.
+_HARMLESS = re.compile(rf"{_LOCK}|{MARKER}\..*|\.DS_Store|\.(git)?keep|lost\+found/.*|")
+_OWN_FILE = re.compile(r"part-[0-9a-f]{32}-[0-9a-f]{8}\.parquet(\.\w+)?")
+# A cron job that finds the last one still at work waits this long.
+_PATIENCE_SECONDS = 3600
+# A look is spoiled only by a commit within its few milliseconds.
+_LOOKS = 5
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The store after its last committed run, whether or not the Delta logs have it yet."""
+
+    ledger: Ledger
+    logs: dict[str, DeltaLog]
+    files: dict[str, list[DataFile]]
+
+
+@dataclass(frozen=True)
+class StoreFolder:
+    storage: Storage
+    root: str
+
+    def path(self, *names: str) -> str:
+        return "/".join([self.root.rstrip("/"), *names])
+
+    def is_marked(self) -> bool:
+        return self.storage.exists(self.path(MARKER))
+
+    def check(self) -> None:
+        """Refuse what is neither a store that this release knows, nor a place for a new one."""
+        if isinstance(self.storage, Bucket):
+            self.storage.delta_options()
+        elif os.path.isfile(self.root):
+            raise UsageError(f"{self.root} is a file, and a store is a folder")
+        if not self.is_marked():
+            names = (p.removeprefix(self.path("")) for p in self.storage.walk(self.path()))
+            other = next((name for name in names if not _HARMLESS.fullmatch(name)), None)
+            # Another run may have marked it meanwhile.
+            if other is None or self.is_marked():
+                return
+            raise UsageError(
+                f"{self.root} is no store: it holds {other}, and has no {MARKER}. "
+                "Give --store a new or empty folder."
+            )
+        try:
+            with self.storage.open(self.path(MARKER)) as file:
+                version = int(json.load(file)["format_version"])
+        except (ValueError, KeyError, TypeError):
+            raise self.damaged(f"{MARKER} does not give its format's version") from None
+        self._check_version(version)
+
+    def _check_version(self, version: int) -> None:
+        if version > FORMAT_VERSION:
+            raise UsageError(
+                f"the store {self.root} is from a later beamlogs (its format is version "
+                f"{version}, and this one knows {FORMAT_VERSION}): upgrade to use it"
+            )
+
+    def damaged(self, cause: str) -> UsageError:
+        return UsageError(
+            f"the store {self.root} is damaged: {cause}. Nothing was changed. Restore it from a "
+            "backup, or ingest the logs into a new one."
+        )
+
+    def mark(self) -> None:
+        if not self.is_marked():
+            text = json.dumps({"format_version": FORMAT_VERSION}) + "\n"
+            self._write_new(self.path(MARKER), text.encode())
+
+    @contextlib.contextmanager
+    def held(self, run: str) -> Iterator[None]:
+        """Wait for the lock, unless it is held for this run already."""
+        holder = holder_of(self.storage, self.path(_LOCK))
+        with contextlib.ExitStack() as stack:
+            try:
+                if not holder or holder.run != run:
+                    stack.enter_context(
+                        locked(self.storage, self.path(_LOCK), run, _PATIENCE_SECONDS)
+                    )
+            except Locked as lock:
+                raise RunFailed(
+                    f"another run (process {lock.holder.process} on {lock.holder.host}) has been "
+                    f"writing to {self.root} for over an hour. Nothing was added."
+                ) from None
+            yield
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[None]:
+        """Let a failure's message reach the user from a worker."""
+        from deltalake.exceptions import DeltaError
+
+        try:
+            yield
+        except BeamlogsError as error:
+            raise sealed_failure(unseal(str(error)) or str(error)) from None
+        except (OSError, DeltaError) as error:
+            cause = getattr(error, "strerror", None) or str(error).strip().partition("\n")[0]
+            raise sealed_failure(
+                f"cannot write to {self.root}: {cause}. Nothing is lost: the next run "
+                "completes this one."
+            ) from None
+
+    def open(self) -> Snapshot:
+        """It changes nothing, and needs no lock."""
+        self.check()
+        for _ in range(_LOOKS):
+            number = self._last_number()
+            try:
+                return self._snapshot(number)
+            except UsageError:
+                if self._last_number() == number:
+                    raise
+        raise UsageError(f"the store {self.root} keeps changing while it is opened. Try again.")
+
+    def _ledger_path(self, number: int) -> str:
+        return self.path(_LEDGERS, f"{number:012}.json.gz")
+
+    def _last_number(self) -> int:
+        names = map(os.path.basename, self.storage.walk(self.path(_LEDGERS)))
+        return max((int(m[1]) for m in map(_LEDGER_NAME.fullmatch, names) if m), default=0)
+
+    def ledger(self, number: int | None = None) -> Ledger:
+        if not (number := self._last_number() if number is None else number):
+            return Ledger()
+        try:
+            with self.storage.open(self._ledger_path(number)) as file:
+                return Ledger.decode(file.read())
+        except (OSError, EOFError, ValueError, KeyError, TypeError, zlib.error) as error:
+            if isinstance(error, OSError) and error.errno not in (None, errno.ENOENT):
+                raise
+            raise self.damaged(f"{self._ledger_path(number)} cannot be read ({error})") from None
+
+    def _snapshot(self, number: int) -> Snapshot:
+        from deltalake.exceptions import DeltaError
+
+        ledger, logs, files = self.ledger(number), {}, {}
+        options = self.storage.delta_options() if isinstance(self.storage, Bucket) else {}
+        for name, entry in ledger.tables.items():
+            try:
+                log = logs[name] = DeltaLog(name, self.path(name), options)
+                self._check_version(log.format_version)
+                files[name] = log.files()
+            except (DeltaError, KeyError, pl.exceptions.PolarsError) as error:
+                cause = str(error).strip().partition("\n")[0]
+                raise self.damaged(f"the Delta log of {name} cannot be read ({cause})") from None
+            if entry.changed_by == number > log.reached == entry.changed_before:
+                gone = {file.path for file in entry.removed}
+                files[name] = [*(f for f in files[name] if f.path not in gone), *entry.added]
+            elif log.reached != entry.changed_by:
+                raise self.damaged(
+                    f"the Delta log of {name} ends with run {log.reached}, and by {_LEDGERS} it "
+                    f"should end with run {entry.changed_by}"
+                )
+            if (rows := sum(file.rows or 0 for file in files[name])) != entry.rows:
+                raise self.damaged(
+                    f"{name} has {rows:,} rows where ingest left {entry.rows:,}, so another "
+                    "program has changed it"
+                )
+            files[name].sort(key=lambda file: (file.day, file.first or 0, file.path))
+        return Snapshot(ledger, logs, files)
+
+    def data_files(self) -> dict[str, int]:
+        """The size of each file that a run wrote, by its name below the root."""
+        found = (file for name in TABLES for file in self.storage.match(self._literal(name)))
+        return {
+            file.path.removeprefix(self.path("")): file.size
+            for file in found
+            if _OWN_FILE.fullmatch(os.path.basename(file.path))
+        }
+
+    def _literal(self, table: str) -> str:
+        return re.sub(r"[*?\[]", r"[\g<0>]", self.path(table)) + "/*=*/part-*"
+
+    def check_files(self, snapshot: Snapshot) -> None:
+        sizes = self.data_files()
+        for file in (file for files in snapshot.files.values() for file in files):
+            if (size := sizes.get(name_of(file))) != file.size:
+                raise self.damaged(
+                    f"{name_of(file)} " + ("is missing" if size is None else "has changed")
+                )
+
+    def commit(self, ledger: Ledger) -> bool:
+        """Whether this was the first ledger of its number. From then on, the run has happened."""
+        return self._write_new(self._ledger_path(ledger.number), ledger.encode())
+
+    def complete(self, ledger: Ledger, logs: dict[str, DeltaLog]) -> None:
+        """Bring each Delta log up to the ledger."""
+        for name, entry in ledger.tables.items():
+            if logs[name].reached < entry.changed_by:
+                logs[name].apply(entry)
+
+    def sweep(self, ledger: Ledger, files: dict[str, list[DataFile]]) -> None:
+        """Delete the files that no table needs. Only the holder of the lock may."""
+        needed = {*ledger.retired, *(name_of(file) for each in files.values() for file in each)}
+        unused = [self.path(name) for name in self.data_files().keys() - needed]
+        unused += set(self.storage.walk(self.path(_LEDGERS))) - {self._ledger_path(ledger.number)}
+        # A lease may have run out while the machine slept.
+        if self._last_number() == ledger.number:
+            self.storage.delete(unused, self.root)
+
+    def write(self, path: str, data: bytes) -> None:
+        """On a disk, so that it outlasts a power cut, as the ledger that will name it does."""
+        if isinstance(self.storage, Bucket):
+            return self.storage.write(path, data)
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(path, "xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+
+    def _write_new(self, path: str, data: bytes) -> bool:
+        """Write a file whole, unless there is one of that name."""
+        if isinstance(self.storage, Bucket):
+            if self.storage.write_if(path, data, None):
+                return True
+            # The client may have repeated a request whose answer was lost.
+            with self.storage.open(path) as file:
+                return file.read() == data
+        unfinished = f"{path}.{os.urandom(4).hex()}"
+        try:
+            self.write(unfinished, data)
+            # As `deltalake` commits: unlike a rename, a link never replaces a file.
+            os.link(unfinished, path)
+        except FileExistsError:
+            return False
+        finally:
+            with contextlib.suppress(FileNotFoundError):
+                os.remove(unfinished)
+        return True
+
+
+def name_of(file: DataFile) -> str:
+    return f"{file.table}/{file.path}"

@@ -1,0 +1,122 @@
+"""Where a file meets what a store holds: a last record that has grown, and an earlier copy."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import polars as pl
+
+from ...model.tables import EVENTS, HITS, REJECTS
+from ...model.totals import Totals
+from ...parsing.parser import Parser
+from ...parsing.segments import MAX_CONTINUATION, MAX_LINE, Segment
+from ..blocks import FindRecord
+from ..log_file import LogFile
+from ..planning import plan_reading
+from ..storage import Storage
+from ..tasks import Piece, TaskReader
+from .data_files import DataFiles
+from .delta import from_millis
+from .folder import Snapshot
+from .upkeep import may_hold
+
+# Enough of the new text to tell its formats.
+_AHEAD_BYTES = 1 << 14
+_TABLES = {table.name: table for table in (HITS, EVENTS, REJECTS)}
+# What a record that was cut short still shows the start of.
+_CUT_COLUMNS = {"hits": ("client", "path"), "events": ("message",)}
+
+Rows = dict[str, pl.DataFrame]
+
+
+def find_resumption(
+    log: LogFile, source: str, end: int, find_record: FindRecord
+) -> tuple[int, Segment]:
+    """Where to read on in a log that was read up to `end`, and the first of the new text.
+
+    It is `end`, unless the last record may go on: with the rest of a line, or of a stack trace.
+    """
+    start = max(end - MAX_CONTINUATION - MAX_LINE, 0)
+    log.skip(start)
+    behind, ahead = log.file.read(end - start), log.file.read(_AHEAD_BYTES)
+    ahead += log.file.readline(MAX_LINE)
+    *lines, unfinished = behind.split(b"\n")
+    new = Segment(source, end - len(unfinished), unfinished + ahead)
+    following = ahead.partition(b"\n")[0] + b"\n"
+    if log.headed or (not unfinished and find_record([following]) == 0):
+        return new.offset, new
+    # The first may have been cut by the look itself.
+    upwards = [line + b"\n" for line in reversed(lines[bool(start) :])]
+    back = find_record(upwards) if upwards else None
+    return new.offset - (0 if back is None else sum(map(len, upwards[: back + 1]))), new
+
+
+@dataclass(frozen=True)
+class Rereader:
+    """Gives the rows that an earlier run made of some text, in their standard columns."""
+
+    storage_for: Callable[[str], Storage]
+    parser: Parser
+    mask: Callable[[pl.DataFrame, str], pl.DataFrame]
+
+    def rows(self, file: Piece, start: int, end: int) -> Iterator[tuple[Rows, Totals]]:
+        reader = TaskReader(self.storage_for, self.parser.options.encoding, self.parser.find_record)
+        plan = plan_reading([replace(file, within=(start, end))], self.storage_for, self.parser)
+        for block in (block for task in plan.tasks for block in reader.blocks(task)):
+            parsed = self.parser.parse(block.segments, [HITS, EVENTS])
+            parsed.totals.damaged = block.damaged
+            found = {**parsed.records, REJECTS.name: parsed.rejects}
+            yield {n: self.mask(rows, n) for n, rows in found.items() if rows.height}, parsed.totals
+
+
+def holds_all(snapshot: Snapshot, data: DataFiles, blocks: Iterator[Rows], is_cut: bool) -> bool:
+    """Whether each row is in its table, at the same offset.
+
+    The last may have grown since: by its stack trace, or if it `is_cut`, by the rest of its line.
+    """
+    lacking = partial(_lacking, snapshot, data)
+    # The rows that may still turn out to be the file's last.
+    doubtful: Rows = {}
+    for block in blocks:
+        if doubtful:
+            return False
+        last = max((rows["offset"].max() for rows in block.values()), default=0)  # type: ignore[type-var]
+        for name, rows in block.items():
+            if (missing := lacking(name, rows, _is_same(rows))).height:
+                if (missing["offset"] != last).any():
+                    return False
+                doubtful[name] = missing
+    if not is_cut and doubtful.keys() - {EVENTS.name}:
+        return False
+    # A reject may be the first half of any record.
+    doubtful.pop(REJECTS.name, None)
+    return not any(lacking(name, rows, _is_start(name)).height for name, rows in doubtful.items())
+
+
+def _is_same(rows: pl.DataFrame) -> pl.Expr:
+    names = [name for name in rows.columns if name not in ("source", "offset", "extra", "reason")]
+    return pl.all_horizontal(pl.col(name).eq_missing(pl.col(f"{name}_stored")) for name in names)
+
+
+def _is_start(table: str) -> pl.Expr:
+    starts = (
+        pl.col(f"{name}_stored").fill_null("").str.starts_with(pl.col(name).fill_null(""))
+        for name in _CUT_COLUMNS[table]
+    )
+    return pl.all_horizontal(pl.col("time") == pl.col("time_stored"), *starts)
+
+
+def _lacking(
+    snapshot: Snapshot, data: DataFiles, table: str, rows: pl.DataFrame, fits: pl.Expr
+) -> pl.DataFrame:
+    if (horizon := snapshot.ledger.horizon) is not None:
+        # Those from before it may have been removed, and a reject does not tell its age.
+        rows = (
+            rows.filter(pl.col("time") >= from_millis(horizon)) if "time" in rows else rows.clear()
+        )
+    for file in snapshot.files[table]:
+        if rows.height and may_hold(file, rows):
+            stored = data.read(file, _TABLES[table].schema)
+            found = rows.join(stored, on="offset", suffix="_stored").filter(fits)
+            rows = rows.join(found, on="offset", how="anti")
+    return rows

@@ -1,0 +1,97 @@
+"""Add the new lines of logs to a store, which keeps years of them."""
+
+import sys
+from argparse import Namespace
+from typing import Any
+
+from beamlogs import ParseOptions
+
+from .cli import terminal
+from .cli.command import Command
+from .cli.flags import PARSING, READING, RUNNER, Flag, duration_flag, options_from, switch
+from .cli.main import run_command
+
+# A rotation spoils the run that it meets, and seldom the next.
+_ATTEMPTS = 3
+_FLAGS = (
+    Flag("input", "PATH", "files, folders or globs", many=True, required=True),
+    Flag("store", "DIR", "the store's folder, on a disk or in a bucket", required=True),
+    duration_flag("keep", "remove the records that are older, as in 400d"),
+    switch("anonymize_ip", "store every address masked to its /24 or /48"),
+    *(flag for flag in READING if flag.name in ("exclude", "max_bad_records")),
+    *PARSING,
+    RUNNER,
+)
+
+
+def _launch(settings: Namespace, beam_args: list[str]) -> int:
+    from beamlogs.transforms import Ingest
+
+    for _ in range(_ATTEMPTS - 1):
+        try:
+            return _ingest(settings, beam_args)
+        except Exception as error:
+            if not Ingest.may_be_repeated(error):
+                raise
+    return _ingest(settings, beam_args)
+
+
+def _ingest(settings: Namespace, beam_args: list[str]) -> int:
+    from beamlogs.transforms import Ingest, listen, only_submits
+
+    from .cli.answers import DAMAGED
+    from .cli.beam_options import check_beam_values
+    from .launch.batch import run_to_end
+    from .launch.choice import new_pipeline
+
+    check_beam_values(beam_args)
+    pipeline = new_pipeline(settings.runner, beam_args, [*settings.input, settings.store])
+    ingest = Ingest(
+        settings.input,
+        settings.store,
+        options_from(settings, ParseOptions),
+        keep=settings.keep,
+        anonymize_ip=settings.anonymize_ip,
+        exclude=settings.exclude,
+        max_bad_records=settings.max_bad_records,
+    )
+    with ingest.held():
+        pipeline | ingest
+        if only_submits(pipeline):
+            pipeline.run()
+            terminal.show("The job was translated, and has not run.")
+            return 0
+        bar = terminal.progress_bar(ingest.stored_bytes, "Committing")
+        with bar as advance, listen(int, advance):
+            run_to_end(pipeline, settings.runner, ingest.discard)
+        summary = ingest.summary()
+    _show(summary, settings.store)
+    return DAMAGED if summary["damaged_files"] else 0
+
+
+def _show(summary: dict[str, Any], folder: str) -> None:
+    store = summary["store"]
+    if summary["lines"]:
+        terminal.show_lines(summary)
+    terminal.show(f"Added {_rows(summary['tables']) or 'nothing'}.")
+    if removed := _rows(store["removed"]):
+        terminal.show(f"Removed {removed}, by --keep.")
+    first, last = (str(store[end])[:19].replace("T", " ") for end in ("first", "last"))
+    span = f", from {first} to {last} UTC" if store["first"] else ""
+    size = f" in {store['bytes'] / 1e6:,.1f} MB" if store["bytes"] >= 100_000 else ""
+    terminal.show(f"{folder} holds {_rows(store['rows']) or 'nothing'}{size}{span}.")
+    for warning in summary["warnings"]:
+        terminal.say(f"warning: {warning}")
+
+
+def _rows(tables: dict[str, int]) -> str:
+    names = [name for name in ("hits", "events", "rejects") if tables[name] > 0]
+    return ", ".join(
+        f"{tables[name]:,} {name[:-1] if tables[name] == 1 else name}" for name in names
+    )
+
+
+COMMAND = Command("ingest", __doc__, _FLAGS, launch=_launch)
+
+if __name__ == "__main__":
+    sys.exit(run_command(COMMAND))
