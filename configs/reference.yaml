@@ -16,6 +16,7 @@ encoding: utf-8
 log_timezone: UTC
 date:
 trusted_proxies: []
+cdn_ranges: []
 # Not set: the larger of 1,000 lines and 1%.
 max_bad_records:
 

@@ -7,6 +7,7 @@ from functools import partial
 from ..model.budget import Budget
 from ..model.tables import Table
 from ..model.totals import Totals
+from ..parsing.cdns import count_by_cdn
 from ..parsing.parser import Parsed, Parser
 from ..parsing.segments import Segment
 from .ahead import WorkAhead
@@ -77,6 +78,7 @@ class Reading:
 
     def _load(self, job: Callable[[], Parsed], size: int) -> Parsed:
         parsed = job()
+        parsed.totals.by_cdn = count_by_cdn(parsed.records.get("hits"), self._parser.options)
         self._advance(size)
         return self._then(parsed, ())
 

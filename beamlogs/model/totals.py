@@ -10,6 +10,9 @@ FORMAT_VERSION = 1
 EXAMPLES_KEPT = 5
 # The reasons in `filtered` that a user's own filters give.
 _FILTERS = {"since", "until", "where", "client"}
+NO_CDN = ""
+# CDNs also run VPNs and privacy relays, through which a few in a hundred of any site's hits come.
+_BEHIND_CDN = 0.2
 
 # A reject's source, offset, reason and the start of its line.
 Example = tuple[str, int, str, str]
@@ -37,6 +40,8 @@ class Totals:
     rejects_by_source: Counter[str] = field(default_factory=Counter)
     # Whatever else a command counts, such as sessions too long to pair.
     counts: Counter[str] = field(default_factory=Counter)
+    # Hits whose client was read, by the CDN that owns its address.
+    by_cdn: Counter[str] = field(default_factory=Counter, compare=False)
     # The cause of the damage, by file.
     damaged: dict[str, str] = field(default_factory=dict)
     warnings: set[str] = field(default_factory=set)
@@ -64,6 +69,7 @@ class Totals:
         # It may have a key for each file, and `+=` would go through them all.
         self.rejects_by_source.update(other.rejects_by_source)
         self.counts += other.counts
+        self.by_cdn += other.by_cdn
         self.damaged |= other.damaged
         self.warnings |= other.warnings
         self.examples = sorted(self.examples + other.examples)[:EXAMPLES_KEPT]
@@ -87,6 +93,17 @@ class Totals:
             f"no record matches: the filters keep nothing. The logs cover {first} to {last} UTC."
         ]
 
+    def _cdns(self) -> list[str]:
+        return [
+            f"{hits / self.by_cdn.total():.0%} of the hits come from addresses of {cdn}, so "
+            "clients, visitors and places are the CDN's servers and not your visitors. Log the "
+            f"{'CF-Connecting-IP' if cdn == 'Cloudflare' else 'X-Forwarded-For'} header as the "
+            "client (nginx: real_ip_header; Apache: RemoteIPHeader). If X-Forwarded-For is "
+            "logged already, give the CDN's ranges as --trusted_proxies."
+            for cdn, hits in sorted(self.by_cdn.items())
+            if cdn != NO_CDN and hits >= _BEHIND_CDN * self.by_cdn.total()
+        ]
+
     def summary(self, tables: dict[str, int]) -> dict[str, Any]:
         """The content of `summary.json`."""
         damage = [f"{name} is damaged: {cause}" for name, cause in sorted(self.damaged.items())]
@@ -103,7 +120,7 @@ class Totals:
             "formats": dict(sorted(self.formats.items())),
             "reject_reasons": dict(sorted(self.reject_reasons.items())),
             "counts": dict(sorted(self.counts.items())),
-            "warnings": damage + sorted({*self.warnings, *self._nothing_left()}),
+            "warnings": damage + sorted({*self.warnings, *self._nothing_left(), *self._cdns()}),
         }
 
 

@@ -14,6 +14,7 @@ from ..model.tables import Schema, Table
 from ..model.totals import Totals
 from . import samples, unmatched, years
 from .events import Events
+from .cdns import count_by_cdn
 from .fields import Fields
 from .hits import Hits
 from .layers import Layers
@@ -90,6 +91,7 @@ class Parser:
             for name, table in wanted.items()
             if (parts := [fields for fields in found if fields.layout.table == name])
         }
+        totals.by_cdn = count_by_cdn(records.get("hits"), self.options)
         return Parsed(records, left.rejects, totals)
 
     def survey(self, segments: Sequence[Segment]) -> tuple[Counter[str], set[str]]:

@@ -151,6 +151,7 @@ PARSING = (
         many=True,
         words=True,
     ),
+    Flag("cdn_ranges", "NAME=FILE", "a CDN's addresses, in place of the built-in ones", many=True),
 )
 
 ROUTES = (

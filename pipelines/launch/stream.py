@@ -19,7 +19,7 @@ from .stream_status import status_lines
 # These may change when a stream goes on: they do not change what its parts hold.
 _FREE = {
     *("output", "runner", "config", "verbose"),
-    *("max_bad_records", "idle_timeout", "kafka_options", "exclude"),
+    *("max_bad_records", "idle_timeout", "kafka_options", "exclude", "cdn_ranges"),
 }
 # A stream that started before its command had these cannot be using them, whatever its config says.
 _IDLE = {"visitor", "routes", "keep_query", "site"}

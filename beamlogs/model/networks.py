@@ -1,0 +1,142 @@
+"""Address ranges by their owner's name, as crawlers' and CDNs' operators publish them."""
+
+import ipaddress
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+from .addresses import to_address
+from .errors import UsageError
+
+Network = ipaddress.IPv4Network | ipaddress.IPv6Network
+
+# Amazon's list of all its ranges, the longest in use, has about 2 MB.
+_LARGEST = 16 << 20
+_RANGE_KEY = re.compile(r"(?i)prefix|cidr|address|range|^ips?(?:v[46])?$")
+_EVERY_CDN = "CDN"
+
+
+class Owners:
+    """Says whose ranges hold an address."""
+
+    def __init__(self, ranges: Mapping[str, Iterable[str]]) -> None:
+        self.networks = {name: [*map(_to_network, each)] for name, each in ranges.items()}
+        self._by_size: dict[tuple[int, int], dict[int, list[str]]] = {}
+        for name, networks in self.networks.items():
+            for network in networks:
+                bits = network.max_prefixlen - network.prefixlen
+                starts = self._by_size.setdefault((network.version, bits), {})
+                starts.setdefault(int(network.network_address) >> bits, []).append(name)
+        self.of = lru_cache(1 << 16)(self._of)
+
+    def _of(self, client: str) -> tuple[str, ...]:
+        if (address := to_address(client)) is None:
+            return ()
+        found = (
+            starts.get(int(address) >> bits, ())
+            for (version, bits), starts in self._by_size.items()
+            if version == address.version
+        )
+        return tuple(sorted({name for names in found for name in names}))
+
+
+def inline_ranges(given: Iterable[str], flag: str) -> tuple[str, ...]:
+    """Each `NAME=FILE` as `NAME=CIDR,CIDR,...`, so that workers need no file."""
+    inlined = []
+    for text in given:
+        name, _, source = (part.strip() for part in text.partition("="))
+        if not (name and source):
+            raise UsageError(f"--{flag} takes NAME=FILE, not '{text}'")
+        try:
+            networks = [*map(_to_network, source.split(","))]
+        except ValueError:
+            networks = _read(source, flag)
+        inlined.append(f"{name}={','.join(map(str, networks))}")
+    return tuple(inlined)
+
+
+def inline_cdn_ranges(given: Iterable[str]) -> tuple[str, ...]:
+    """A file with no name stands for every CDN."""
+    named = (each if "=" in each else f"{_EVERY_CDN}={each}" for each in given)
+    return inline_ranges(named, "cdn_ranges")
+
+
+def by_name(inlined: Sequence[str]) -> dict[str, list[str]]:
+    ranges: dict[str, list[str]] = {}
+    for name, _, networks in (each.partition("=") for each in inlined):
+        ranges.setdefault(name, []).extend(networks.split(","))
+    return ranges
+
+
+@cache
+def known_cdns(inlined: tuple[str, ...] = ()) -> Owners:
+    """The built-in CDNs, less those that the given ranges replace, and the given ones."""
+    import yaml
+
+    given = by_name(inlined)
+    if _EVERY_CDN in given:
+        return Owners(given)
+    text = (Path(__file__).parent / "built_in" / "cdns.yaml").read_text()
+    shipped = {name: each.split() for name, each in yaml.safe_load(text)["ranges"].items()}
+    spelled = {name.lower(): name for name in shipped}
+    return Owners(shipped | {spelled.get(name.lower(), name): given[name] for name in given})
+
+
+def _to_network(text: str) -> Network:
+    return ipaddress.ip_network(text.strip(), strict=False)
+
+
+def _read(path: str, flag: str) -> list[Network]:
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            data = file.read(_LARGEST + 1)
+    except OSError as error:
+        raise UsageError(f"--{flag}: cannot read {path}: {error.strerror}") from None
+    if len(data) > _LARGEST:
+        raise UsageError(f"--{flag}: {path} is larger than 16 MiB")
+    text = data.decode(json.detect_encoding(data), "replace")
+    networks = []
+    try:
+        entries = _json_entries(text) if text.lstrip()[:1] in ("{", "[") else _plain_entries(text)
+    except json.JSONDecodeError as error:
+        raise UsageError(f"--{flag}: {path}, line {error.lineno}: bad JSON: {error.msg}") from None
+    for entry in entries:
+        try:
+            networks.append(_to_network(entry))
+        except ValueError:
+            found = re.search(
+                rf'(?m)^[^#\n]*?(?<![^\s,"\[:]){re.escape(entry)}(?![^\s,"#\]}}])', text
+            )
+            line = text.count("\n", 0, found.start() if found else 0) + 1
+            raise UsageError(
+                f"--{flag}: {path}, line {line}: '{entry[:60]}' is no address or network "
+                "like 203.0.113.0/24"
+            ) from None
+    if not networks:
+        raise UsageError(f"--{flag}: {path} holds no ranges")
+    return networks
+
+
+def _plain_entries(text: str) -> list[str]:
+    return re.sub(r"#[^\r\n]*", "", text).replace(",", " ").split()
+
+
+def _json_entries(text: str) -> list[str]:
+    # Amazon lists CloudFront in one file with the servers that anyone can rent.
+    only_cloudfront = '"CLOUDFRONT"' in text
+
+    def entries(value: Any, is_range: bool) -> Iterator[str]:
+        if isinstance(value, dict):
+            if not only_cloudfront or "CLOUDFRONT" in str(value.get("service", "CLOUDFRONT")):
+                for key, each in value.items():
+                    yield from entries(each, bool(_RANGE_KEY.search(key)))
+        elif isinstance(value, list):
+            for each in value:
+                yield from entries(each, is_range)
+        elif is_range and value is not None:
+            yield str(value)
+
+    return list(entries(json.loads(text), True))
