@@ -1,0 +1,142 @@
+# What makes a client a threat. `--threat_rules` changes any value, by its section and its name.
+# A text is a regex, in which letter case, spaces and line ends do not count.
+
+clients:
+  # A client that has loaded this many styles, scripts or images is a real browser. Tools rarely do.
+  browser_assets: 3
+  # One person has a phone and a browser or two. More user agents than this are many people.
+  own_agents: 3
+
+scanner:
+  # Each distinct probe gives points. A secret or an exploit is enough alone, since nobody asks for
+  # one by mistake, while a person may well try an admin page or two.
+  points: 3
+  secret_points: 3
+  exploit_points: 3
+  # One such query may be a search on a site about programming.
+  injection_points: 2
+  backup_points: 1
+  admin_points: 1
+  # A real browser, or a crawler that follows links, needs this many times the points.
+  doubt: 2
+  # Probes must be this share of a client's requests, or one curious clerk would accuse an office.
+  share: 0.05
+  # With this many times the points, the share does not matter.
+  beyond_doubt: 4
+  # No list holds every probe. Once a client has made one, and most of its requests are for paths
+  # that do not exist, each of those gives points too.
+  missing_points: 0.34
+  missing_share: 0.6
+  # Answers whose sizes differ by less than this share are the same page, such as an app's shell.
+  same_size: 0.03
+  # Paths that are never probes here, and paths that are as bad as a secret.
+  ignored: ^/\.well-known/(acme-challenge|pki-validation)/
+  more: ""
+  # No site means to serve these.
+  secret: >
+    /\.env([._~-][\w.-]*)?$ | ^/[\w.-]+\.env$ | /\.(git|svn|hg|bzr)(/|$) | /\.(aws|ssh|kube|docker)/
+    | /\.(htpasswd|htaccess|netrc|npmrc|pgpass|bash_history|git-credentials|s3cfg|ftpconfig)$
+    | /id_(rsa|dsa|ecdsa|ed25519)$ | /wp-config[\w.~-]*(\.(bak|old|orig|save|swp|txt)|~)$
+    | /config[\w.]*\.php(\.(bak|old|orig|save|swp|txt)|~)$ | /sftp(-config)?\.json$
+    | ^/(config/)?(secrets?|credentials|database|parameters)\.(ya?ml|json)$ | ^/web\.config$
+    | /web-inf/web\.xml$ | /terraform\.tfstate$ | ^/(server|private|privatekey)\.key$
+    | (^|\.\.)/+(etc/(passwd|shadow)|proc/self/environ|windows/win\.ini)
+  # Known holes, and the shells that others may have left behind.
+  exploit: >
+    /vendor/phpunit/ | /eval-stdin\.php | /hnap1 | /boaform/ | /gponform/ | /goform/ | /setup\.cgi$
+    | /cgi-bin/(luci|authlogin\.cgi|php|\.\.?/) | /_ignition/ | /actuator/gateway/ | \.\.;/
+    | /(cmd|root)\.exe$ | /default\.ida$ | /bin/(ba)?sh$ | \$\{jndi: | /alfa_data | /alfacgiapi
+    | ^/((wp-[\w-]+|uploads?|images)/)*(shell|c99|r57|wso|alfa|b374k|cmd|webshell)[\d_-]*\.(php|aspx?|jsp)$
+    | /wls-wsat/ | /jmx-console | /invoker/jmxinvoker | /\+csco[et]\+/ | /remote/fgt_lang
+    | /ecp/current/exporttool | /mgmt/tm/util/bash | /wp-file-manager/lib/php/connector
+  # Attacks in the query. Most pages ignore it and answer 200, so the status says nothing.
+  injection: >
+    (\.\./){3} | =/etc/(passwd|shadow) | \$\{jndi: | php://(input|filter) | allow_url_include
+    | ['")\d]\s*union\s+(all\s+)?select\s | ['"\d)]\s*(or|and)\s+['"(]*\d+['"]?\s*=\s*['"]?\d
+    | (['";(]|\b(and|or))\s*(sleep|pg_sleep|benchmark)\(\d | waitfor\s+delay\s+' | invokefunction
+    | <script[^>]*>\s*(alert|prompt|confirm)\( | \bon(error|load)\s*=\s*(alert|prompt|confirm)\(
+    | [;|`]\s*(wget|curl)\s+(-\S+\s+)*(http|\d) | xdebug_session_start
+  # A few sites publish these on purpose, so an answer is a leak only if a scanner got it.
+  backup: >
+    ^/([\w-]+/)?[\w.-]+\.sql(\.(gz|zip|bz2))?$ | ^/[\w.-]+\.(bak|old|orig|swp|sqlite3?)$
+    | ^/(backups?/)?(backup|site|www|web|db|database|dump|html|public_html|wwwroot)[\d_-]*\.(zip|rar|7z|tar|tgz|tar\.gz)$
+    | /(phpinfo|php_info)(\.php)?$ | ^/info\.php$ | /actuator/(env|heapdump|configprops)
+    | ^/server-(status|info) | /_profiler/ | /telescope/requests | /debug/(default/view|pprof|vars)
+    | /\.ds_store$ | /\.(idea|vscode)/ | ^/docker-compose\.ya?ml$ | /_all_dbs$ | /v2/_catalog$
+    | /(wp-content/debug|logs/laravel)\.log$ | /(elmah|trace)\.axd$ | /wp-config\.php$
+  # The doors of well-known software. They count only where the site has no such door.
+  admin: >
+    /wp-login\.php | /wp-admin(/|$) | /xmlrpc\.php | /wlwmanifest\.xml$ | /fckeditor/
+    | /wp-content/plugins/[\w-]+/readme\.txt$ | /(php-?my-?admin|adminer)[\w.-]*(/|$)
+    | ^/(pma|myadmin|mysql|mysqladmin|dbadmin|sqladmin|webadmin|cpanel|jenkins|solr|geoserver)(/|$)
+    | ^/(admin|administrator|typo3|umbraco|bitrix|owa|webui|console|actuator|cgi-bin)(/|$)
+    | ^/(admin|install|installer|setup|config|configuration|test|upl|upload|db|\d)\.php$
+    | ^/(host-)?manager/(html|status|text) | ^/config\.(json|ya?ml)$ | ^/login\.action$
+    | ^/remote/login | ^/dana-na/ | ^/global-protect/ | ^/evox/about | ^/sdk$
+
+password_guesser:
+  # A person gives up, or resets the password, well before this many failures.
+  tries: 10
+  # A real browser needs this many, as does a client whose failures are only redirects.
+  tries_in_doubt: 25
+  # At a path that only behaves like a sign-in, it takes this many.
+  tries_elsewhere: 30
+  # People behind one address do get in. A guesser's successes stay below this share.
+  success_share: 0.1
+  # Where failure and success look alike, those who got in go on to other pages. A guesser asks
+  # for fewer than this many of those for each try.
+  pages_per_try: 0.5
+  # The end of a sign-in's path.
+  sign_in: >
+    (log[_-]?[io]n|sign[_-]?[io]n|authenticate|authentication|/auth|/sessions?|/xmlrpc
+    | security_check | login_check | /callback/credentials | /administrator(/index)?
+    | anmelden | anmeldung | connexion | iniciar[_-]?sesion | entrar | acceso | accedi | inloggen)
+    (\.\w+)?/?$
+  # Programs ask for tokens all day and get them, so here only a refusal counts.
+  tokens: (token|/oauth2?/\w+|/auth/session|/otp|/2fa|/mfa)(\.\w+)?/?$
+  # Programs post to these again and again, and go on when their key has expired.
+  not_sign_in: >
+    ajax | cron | hook | graphql | rpc$ | /(collect|track|beacon|events?|logs?|metrics|ingest|rum)\b
+    | telemetry | analytics | report | ping | poll | heartbeat | health | refresh | sync | search
+    | upload | socket | /inbox | /git-\w+-pack | autodiscover | /ews/ | /_bulk | /(push|write|save)\b
+  # Under these, a path must be named or seen to be a sign-in, unless a browser's name is claimed.
+  api: (^|/)(api|rest|v\d+|wp-json)/
+  # These use a sign-in's path for their daily work, so only their refusals count.
+  working_agents: jetpack | wordpress | wp-(iphone|android)
+
+scraper:
+  # Distinct pages with no pause of `pause_minutes`. A keen reader opens a few dozen.
+  pages: 60
+  pause_minutes: 30
+  # It takes this many if the client sends referrers, as someone leafing through a gallery does.
+  pages_with_referrers: 150
+  # It takes this many if the client loads assets too, or if its pace proves nothing.
+  pages_beyond_doubt: 400
+  # People, and above all an office, come back to the same pages. A scraper's are mostly new.
+  new_share: 0.6
+  # A browser loads more assets than this for each page, even with a warm cache.
+  assets_per_page: 0.1
+  # Nobody reads at this rate.
+  pages_a_minute: 20
+  # A timer's pauses are alike: their middle half spans less than this share of their median.
+  steadiness: 0.7
+  # A page has no ending, or one of these. What scripts fetch in the background is no page.
+  page: (/[^./]*|\.(s?html?|php|aspx?|jsp|cfm|do))$
+  background: (^|/)(api|ajax|graphql|_next|wp-json|tiles?|v\d+)/ | [?&]_rsc=
+  # Query parameters that choose a page. Others, such as a cache buster, do not make a new one.
+  page_parameter: (^|&)(\w*id|p|page|paged|pg|offset|start|product|item|sku|title|t)=[^&]{1,9}(&|$)
+
+flood:
+  # Requests in any minute, or in any ten minutes. The assets of a page do not count.
+  in_a_minute: 300
+  in_ten_minutes: 1000
+  # It must also be this many times the most that any ordinary client sent.
+  times_others: 4
+  # A log needs this many other clients to compare with.
+  others: 5
+  # A client that keeps up its rate for longer is part of the site's usual load, as a partner's
+  # program is, unless it sends `beyond_doubt` times the limit.
+  longest_minutes: 60
+  beyond_doubt: 10
+  # Health checks and the pieces of maps and videos come fast by design.
+  ignored: /(health\w*|ping|ready\w*|live[zn]\w*|metrics)/?$ | \.(ts|m4s|pbf|mvt)$

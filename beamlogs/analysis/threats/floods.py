@@ -1,0 +1,121 @@
+"""Far more requests in a short time than any ordinary client sent."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from .options import Rules
+from .requests import STATUS, counted, findings, in_order, pace, samples
+
+# By the rule that holds the limit.
+_MINUTES = {"in_a_minute": 1, "in_ten_minutes": 10}
+# More clients than this at one rate are not far above everyone else: they are the site's load.
+_MOST_AT_ONCE, _SHARE_AT_ONCE = 3, 0.02
+# Those who share an address see many paths, and load assets or follow links.
+_CROWD_PATHS, _CROWD_ASSETS = 10, 0.2
+# The samples are taken from so many requests.
+_SAMPLED = 50
+
+
+def fewest_requests(rules: Rules) -> float:
+    """A client with fewer can neither flood nor hide a flood."""
+    return min(getattr(rules.flood, name) for name in _MINUTES) / max(rules.flood.times_others, 1)
+
+
+def peaks(requests: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+    """For each client and length of time, the most requests that it sent in it."""
+    path = pl.col("path")
+    repeated = ~pl.struct("client", "path").is_first_distinct()
+    counts = (
+        (~pl.col("asset") | (~pl.col("referred") & repeated))
+        & (STATUS != 206)
+        & ~path.str.contains(rules.flood.ignored).fill_null(False)
+        & pl.col("crawler_kind").ne_missing("monitoring")
+    )
+    sent = in_order(
+        requests.select(
+            "client",
+            "time",
+            "method",
+            "path",
+            "query",
+            "status",
+            "asset",
+            "referred",
+            "crawler_kind",
+        )
+    )
+    sent = sent.filter(counts).with_columns(one=1)
+    return pl.concat(_peaks(sent, rules))
+
+
+def _peaks(sent: pl.DataFrame, rules: Rules) -> Iterator[pl.DataFrame]:
+    recent, time = pl.col("recent"), pl.col("time")
+    for name, minutes in _MINUTES.items():
+        rows = sent.with_columns(
+            recent=pl.col("one").rolling_sum_by("time", f"{minutes}m").over("client")
+        )
+        is_busy = recent >= recent.max() / 2
+        tops = rows.group_by("client").agg(
+            peak=recent.max(),
+            until=time.get(recent.arg_max()),
+            busy_minutes=time.filter(is_busy).dt.truncate("1m").n_unique(),
+        )
+        at_peak = time.is_between(pl.col("until") - pl.duration(minutes=minutes), "until", "right")
+        shown = rows.join(tops, "client", maintain_order="left").filter(at_peak)
+        shown = shown.group_by("client").head(_SAMPLED).group_by("client").agg(samples=samples())
+        yield tops.join(shown, "client").with_columns(
+            minutes=minutes, limit=float(getattr(rules.flood, name))
+        )
+
+
+def judge(
+    tops: pl.DataFrame, clients: pl.DataFrame, known: pl.Series, everyone: int, rules: Rules
+) -> pl.DataFrame:
+    """`known` clients, such as other threats and proxies, are no measure of what is ordinary."""
+    limits, peak, limit = rules.flood, pl.col("peak"), pl.col("limit")
+    many_agents = pl.col("agents") > rules.clients.own_agents
+    browses = pl.col("assets") >= _CROWD_ASSETS * pl.col("hits")
+    varied = pl.col("paths") >= _CROWD_PATHS
+    is_crowd = (browses & pl.col("referred_share").gt(0) & many_agents) | (
+        varied & (browses | (many_agents & (pl.col("referred_share") >= 0.5)))
+    )
+    is_short = (pl.col("busy_minutes") <= limits.longest_minutes) | (
+        peak >= limits.beyond_doubt * limit
+    )
+    rows = (
+        tops.join(clients, "client")
+        .filter(~is_crowd)
+        .with_columns(
+            over=(peak >= limit) & is_short, known=pl.col("client").is_in(known.implode())
+        )
+    )
+    most = min(max(_MOST_AT_ONCE, _SHARE_AT_ONCE * everyone), everyone - limits.others)
+    floods = []
+    for minutes in _MINUTES.values():
+        ranked = rows.filter(pl.col("minutes") == minutes).sort(peak, descending=True)
+        ordinary = _most_of_ordinary(
+            ranked.filter(~pl.col("known")), int(most), limits.times_others
+        )
+        above = pl.col("over") & (peak >= limits.times_others * ordinary) & (most > 0)
+        floods.append(ranked.filter(above))
+    evidence = pl.format(
+        "{}{} up to {} UTC, at least {} times any ordinary client: {}",
+        counted(peak, "request"),
+        pace(peak, pl.col("minutes") * 60),
+        pl.col("until").dt.strftime("%Y-%m-%d %H:%M:%S"),
+        pl.lit(f"{limits.times_others:g}"),
+        "samples",
+    )
+    return findings(pl.concat(floods).unique("client", keep="first"), "flood", evidence)
+
+
+def _most_of_ordinary(ranked: pl.DataFrame, most: int, times: float) -> int:
+    """The peak below the last wide gap among the leaders, so that two floods hide neither."""
+    heights, ordinary = [*ranked["peak"].head(max(most, 0) + 1), 0], ranked["peak"].first() or 0
+    for index, over in enumerate(ranked["over"].head(max(most, 0))):
+        if not over:
+            break
+        if heights[index] >= times * heights[index + 1]:
+            ordinary = heights[index + 1]
+    return int(ordinary)  # type: ignore[arg-type]

@@ -1,0 +1,112 @@
+"""Hits as the rules need them, what is known of each client, and the words of the evidence."""
+
+import polars as pl
+
+from ...columns.selection import is_asset
+from ...model.options import ASSET_EXTENSIONS
+
+COLUMNS = (
+    *("time", "client", "method", "path", "query"),
+    *("status", "bytes", "referrer", "user_agent"),
+)
+# Crawlers of these kinds follow links wherever they lead. The rest are tools in anyone's hands.
+_FOLLOWS_LINKS = ("search", "ai", "seo", "monitoring", "advertising", "social", "feed", "archiver")
+_SAMPLES, _SAMPLE_CHARACTERS = 3, 80
+_ORDER = ("time", "path", "query", "method", "status")
+
+STATUS = pl.col("status")
+ANSWERED = STATUS.is_between(200, 299)
+SERVED = ANSWERED | (STATUS == 304)
+SECONDS = (pl.col("time").max() - pl.col("time").min()).dt.total_seconds()
+
+
+def to_requests(hits: pl.DataFrame) -> pl.DataFrame:
+    """What must be shuffled. The assets that pages loaded, most of a log, fold into few rows."""
+    referrer, path = pl.col("referrer"), pl.col("path")
+    rows = hits.filter(pl.col("client").is_not_null()).select(
+        pl.col(name for name in COLUMNS if name not in ("referrer", "status")),
+        STATUS.fill_null(0).cast(pl.Int16, strict=False),
+        asset=is_asset(ASSET_EXTENSIONS).fill_null(False),
+        referred=referrer.is_not_null(),
+        # A form is posted from its own page, and a script's request from any.
+        scripted=((pl.col("method") == "POST") & ~referrer.str.ends_with(path)).fill_null(False),
+    )
+    loaded = pl.col("asset") & pl.col("referred") & SERVED
+    folded = (
+        rows.filter(loaded)
+        .group_by("client", "user_agent")
+        .agg(pl.min("time"), pl.sum("bytes"), hits=pl.len(), until=pl.max("time"))
+        .with_columns(status=pl.lit(200, pl.Int16), asset=True, referred=True, scripted=False)
+    )
+    single = rows.filter(~loaded).with_columns(hits=pl.lit(1, folded["hits"].dtype))
+    return pl.concat([single, folded], how="diagonal")
+
+
+def of_clients(requests: pl.DataFrame, clients: pl.Series) -> pl.DataFrame:
+    return requests.filter(pl.col("client").is_in(clients.implode()))
+
+
+def profiles(requests: pl.DataFrame, browser_assets: float) -> pl.DataFrame:
+    """A row for each client, from requests that have their agent's `crawler_kind`."""
+    hits, asset, kind = pl.col("hits").cast(pl.Int64), pl.col("asset"), pl.col("crawler_kind")
+    return (
+        requests.group_by("client")
+        .agg(
+            hits=hits.sum(),
+            first_seen=pl.min("time"),
+            last_seen=pl.coalesce("until", "time").max(),
+            assets=hits.filter(asset & SERVED).sum(),
+            requests=(~asset).sum(),
+            referred_share=pl.col("referred").filter(~asset).mean().fill_null(0),
+            paths=pl.col("path").filter(~asset).n_unique(),
+            agents=pl.col("user_agent").n_unique(),
+            follows_links=kind.is_in(_FOLLOWS_LINKS).fill_null(False).mean() > 0.5,
+            searches=(kind == "search").fill_null(False).mean() > 0.5,
+        )
+        .with_columns(in_browser=pl.col("assets") >= browser_assets)
+    )
+
+
+def in_order(requests: pl.DataFrame) -> pl.DataFrame:
+    """By client and time, and the same on every runner."""
+    return requests.sort("client", *_ORDER)
+
+
+def target() -> pl.Expr:
+    return pl.concat_str("path", "query", separator="?", ignore_nulls=True)
+
+
+def samples(shown: pl.Expr | None = None) -> pl.Expr:
+    """In an aggregation, the first few distinct requests."""
+    asked = (target() if shown is None else shown).str.slice(0, _SAMPLE_CHARACTERS)
+    line = pl.concat_str("method", asked, STATUS, separator=" ", ignore_nulls=True)
+    return line.unique(maintain_order=True).head(_SAMPLES).str.join(", ")
+
+
+def counted(count: pl.Expr, noun: str) -> pl.Expr:
+    digits = count.cast(pl.Int64).cast(pl.String).str.reverse()
+    grouped = digits.str.replace_all(r"(\d{3})\B", "${1},").str.reverse()
+    return grouped + pl.when(count == 1).then(pl.lit(f" {noun}")).otherwise(pl.lit(f" {noun}s"))
+
+
+def pace(count: pl.Expr, seconds: pl.Expr) -> pl.Expr:
+    """Such as ` in 3 minutes (36 a minute)`. One request has no pace."""
+    seconds = seconds.clip(1)
+    span = (
+        pl.when(seconds < 120)
+        .then(counted(seconds, "second"))
+        .when(seconds < 7200)
+        .then(counted((seconds / 60).round(), "minute"))
+        .otherwise(counted((seconds / 3600).round(), "hour"))
+    )
+    rate = pl.coalesce(
+        pl.when((count * unit >= 2 * seconds) | (unit == 86400)).then(
+            pl.format(f"{{}} {name}", (count * unit / seconds).round().cast(pl.Int64))
+        )
+        for name, unit in (("a second", 1), ("a minute", 60), ("an hour", 3600), ("a day", 86400))
+    )
+    return pl.when(count > 1).then(pl.format(" in {} ({})", span, rate)).otherwise(pl.lit(""))
+
+
+def findings(rows: pl.DataFrame, kind: str, evidence: pl.Expr) -> pl.DataFrame:
+    return rows.select("client", kind=pl.lit(kind), evidence=evidence)

@@ -1,0 +1,57 @@
+"""Walks through many pages, at a machine's pace and under a browser's name."""
+
+import polars as pl
+
+from .options import Rules
+from .requests import SECONDS, SERVED, counted, findings, in_order, pace, samples, target
+
+
+def judge(requests: pl.DataFrame, clients: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+    """It needs no other client's requests than those given."""
+    limits, pages, path = rules.scraper, pl.col("pages"), pl.col("path")
+    views = requests.filter(pl.col("as_browser") & SERVED & (pl.col("method") == "GET")).filter(
+        path.str.contains(limits.page) & ~target().str.contains(limits.background)
+    )
+    views = views.filter(pl.len().over("client") >= limits.pages)
+    chosen = pl.col("query").str.extract_all(limits.page_parameter).list.join("")
+    gap, pause = pl.col("gap"), limits.pause_minutes * 60
+    walks = (
+        in_order(views)
+        .with_columns(gap=pl.col("time").diff().over("client").dt.total_milliseconds() / 1000)
+        .with_columns(
+            walk=(gap >= pause).fill_null(True).cum_sum(),
+            gap=pl.when(gap < pause).then(gap),
+            page=pl.concat_str(path, chosen, ignore_nulls=True),
+        )
+        .group_by("client", "walk")
+        .agg(
+            views=pl.len(),
+            pages=pl.col("page").n_unique(),
+            referred=pl.col("referred").mean() > 0.2,
+            seconds=SECONDS,
+            usual_gap=gap.median(),
+            spread=gap.quantile(0.75) - gap.quantile(0.25),
+            samples=samples(),
+        )
+        .filter((pages >= limits.pages) & (pages >= limits.new_share * pl.col("views")))
+        .join(clients, "client")
+    )
+    fast = pages * 60 >= limits.pages_a_minute * pl.col("seconds")
+    steady = pl.col("spread") <= limits.steadiness * pl.col("usual_gap")
+    bare = pl.col("assets") < limits.assets_per_page * pl.col("requests")
+    alone = pl.col("agents") <= rules.clients.own_agents
+    very_many = pages >= limits.pages_beyond_doubt
+    guilty = (
+        (bare & ~pl.col("referred") & (fast | steady | very_many))
+        | (bare & alone & (fast | steady) & (pages >= limits.pages_with_referrers))
+        | (alone & fast & steady & very_many)
+    )
+    worst = walks.filter(guilty).sort(pages, "walk", descending=True).unique("client", keep="first")
+    evidence = pl.format(
+        "{}{} under a browser's name, with {}: {}",
+        counted(pages, "different page"),
+        pace(pages, pl.col("seconds")),
+        counted(pl.col("assets"), "asset"),
+        "samples",
+    )
+    return findings(worst, "scraper", evidence)

@@ -1,0 +1,173 @@
+"""The two halves of the search: some clients' requests shrink to a survey, and all are judged."""
+
+from collections.abc import Sequence
+from typing import Generic, NamedTuple, TypeVar
+
+import polars as pl
+
+from ...columns.masking import mask_batch
+from ...model.batches import map_distinct
+from ...model.tables import HITS, TIME, Table
+from . import crawlers, floods, guessers, scanners, scrapers
+from .blocking import NOT_AN_ADDRESS, PRIVATE, Addresses
+from .options import ThreatOptions
+from .requests import COLUMNS, of_clients, profiles, to_requests
+
+Rows = TypeVar("Rows")
+# Small frames by name. Those of different clients join by being put end to end.
+Survey = dict[str, pl.DataFrame]
+
+KINDS = ("scanner", "password_guesser", "impostor", "scraper", "flood")
+_SEEN = {"hits": pl.Int64, "first_seen": TIME, "last_seen": TIME}
+_THREAT = {"client": pl.String, "kind": pl.String, **_SEEN, "evidence": pl.String}
+_MAY_BE_SEARCH_ENGINE = "may be a search engine"
+
+
+class ThreatTables(NamedTuple, Generic[Rows]):
+    """What the search for threats gives, each table with its most pressing rows first."""
+
+    threats: Rows
+    leaks: Rows
+    proxied_threats: Rows
+    crawler_costs: Rows
+
+
+def _table(name: str, **schema: object) -> Table:
+    return Table(name, schema, ranked=True)
+
+
+TABLES = ThreatTables(
+    _table("threats", **_THREAT, leak=pl.Boolean, never_blocked=pl.String),
+    _table("leaks", path=pl.String, bytes=pl.Int64, clients=pl.Int64, **_SEEN),
+    _table("proxied_threats", **_THREAT, leak=pl.Boolean, proxy=pl.String),
+    _table(
+        "crawler_costs",
+        crawler_kind=pl.String,
+        crawler=pl.String,
+        **dict.fromkeys(("hits", "bytes", "clients"), pl.Int64),
+    ),
+)
+
+
+def survey(requests: pl.DataFrame, options: ThreatOptions) -> Survey:
+    """From `to_requests`. No client may have requests elsewhere."""
+    rules = options.rules
+    bots = crawlers.name_bots(requests["user_agent"])
+    probes, posts = scanners.probes(requests, rules), guessers.posts(requests)
+    impostors = crawlers.impostors(requests, options.crawler_ranges)
+    counts = requests["client"].value_counts()
+    fewest = min(rules.scraper.pages, floods.fewest_requests(rules))
+    busy = counts.filter(pl.col("count") >= fewest)["client"]
+
+    # Nearly all clients are none of these, and need no closer look.
+    suspects = [busy, probes["client"], guessers.repeaters(posts, rules), impostors["client"]]
+    theirs = of_clients(requests, pl.concat(suspects).unique())
+    theirs = theirs.join(bots.drop("crawler"), "user_agent", "left").with_columns(
+        as_browser=pl.col("crawler_kind").is_null()
+        & pl.col("user_agent").str.contains("^(Mozilla|Opera)/").fill_null(False)
+    )
+    clients, of_busy = profiles(theirs, rules.clients.browser_assets), of_clients(theirs, busy)
+    unprobed = of_busy.filter(~pl.col("path").is_in(probes["path"].unique().implode()))
+    return {
+        "clients": clients,
+        "everyone": counts.select(pl.len()),
+        "probes": probes,
+        "missing": scanners.missing_paths(of_clients(theirs, probes["client"].unique()), probes),
+        "home": scanners.home_sizes(requests),
+        "attempts": guessers.attempts(theirs, rules),
+        "doors": guessers.doors(posts, rules),
+        "impostors": impostors,
+        "scrapers": scrapers.judge(unprobed, clients, rules),
+        "peaks": floods.peaks(of_busy, rules),
+        "costs": crawlers.costs(requests, bots),
+    }
+
+
+def conclude(surveys: Sequence[Survey], options: ThreatOptions) -> ThreatTables[pl.DataFrame]:
+    if not surveys:
+        return ThreatTables(*(table.empty() for table in TABLES))
+    site = {name: pl.concat(each[name] for each in surveys) for name in surveys[0]}
+    rules, clients = options.rules, _placed(site["clients"], Addresses(options))
+    probers, leaks = scanners.judge(site["probes"], site["missing"], site["home"], clients, rules)
+    found = [
+        probers,
+        guessers.judge(site["attempts"], site["doors"], clients, rules),
+        site["impostors"],
+        site["scrapers"],
+    ]
+    set_apart = clients.filter(pl.col("verified") | pl.col("proxy").is_not_null())
+    known = pl.concat(each["client"] for each in (*found, set_apart))
+    everyone = site["everyone"].sum().item()
+    found.append(floods.judge(site["peaks"], clients, known, everyone, rules))
+
+    threats = _ranked(pl.concat(found), clients, leaks)
+    costs = site["costs"].group_by("crawler_kind", "crawler").sum()
+    frames = (
+        threats.filter(pl.col("proxy").is_null()),
+        _by_path(leaks),
+        threats.filter(pl.col("proxy").is_not_null()),
+        costs.sort(-pl.col("hits"), "crawler_kind", "crawler"),
+    )
+    tables = (table.conform(frame) for table, frame in zip(TABLES, frames, strict=True))
+    return ThreatTables(
+        *(mask_batch(each, "") if options.anonymize_ip else each for each in tables)
+    )
+
+
+def find_threats(
+    hits: pl.DataFrame, options: ThreatOptions | None = None
+) -> ThreatTables[pl.DataFrame]:
+    """The tables of `FindThreats` for a frame of hits, such as `beamlogs.read` gives.
+
+    It reads `time`, `client`, `method`, `path`, `query`, `status`, `bytes`, `referrer` and
+    `user_agent`.
+    """
+    options = options or ThreatOptions()
+    requests = to_requests(HITS.select(COLUMNS).conform(hits))
+    return conclude([survey(requests, options)], options)
+
+
+def _placed(clients: pl.DataFrame, addresses: Addresses) -> pl.DataFrame:
+    client = clients["client"]
+    return clients.with_columns(
+        proxy=map_distinct(client, addresses.proxy, pl.String),
+        verified=map_distinct(client, addresses.is_crawler, pl.Boolean),
+        spared=map_distinct(client, addresses.spared, pl.String),
+    )
+
+
+def _ranked(found: pl.DataFrame, clients: pl.DataFrame, leaks: pl.DataFrame) -> pl.DataFrame:
+    kind, spared = pl.col("kind"), pl.col("spared")
+    # A proxy's pace is that of all its visitors together, and a crawler may be among them.
+    shows_through_proxy = kind.is_in(["scanner", "password_guesser"])
+    has_no_place = spared.is_in([NOT_AN_ADDRESS, PRIVATE]).fill_null(False)
+    only_fast = (kind == "flood").all().over("client")
+    return (
+        found.join(clients, "client")
+        .filter(
+            ~pl.col("verified"),
+            pl.col("proxy").is_null() | shows_through_proxy,
+            ~((kind == "impostor") & has_no_place),
+        )
+        .with_columns(
+            leak=(kind == "scanner") & pl.col("client").is_in(leaks["client"].implode()),
+            never_blocked=spared.fill_null(
+                pl.when(pl.col("searches") & only_fast).then(pl.lit(_MAY_BE_SEARCH_ENGINE))
+            ),
+        )
+        .sort(~pl.col("leak"), -pl.col("hits"), "client", kind.cast(pl.Enum(KINDS)))
+    )
+
+
+def _by_path(leaks: pl.DataFrame) -> pl.DataFrame:
+    return (
+        leaks.group_by("path")
+        .agg(
+            pl.max("bytes"),
+            clients=pl.col("client").n_unique(),
+            hits=pl.len(),
+            first_seen=pl.min("time"),
+            last_seen=pl.max("time"),
+        )
+        .sort("clients", "path", descending=[True, False])
+    )
