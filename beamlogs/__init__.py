@@ -11,6 +11,7 @@ from .processing.processor import Processor
 
 if TYPE_CHECKING:
     from .analysis.patterns.tables import mine_patterns
+    from .analysis.threats import ThreatOptions, ThreatTables, find_threats
     from .columns.question import Question
     from .exports import export
     from .generate.log import GeneratedLog
@@ -31,6 +32,9 @@ _LAZY = {
     "ReportOptions": ".report.options",
     "Results": ".results",
     "export": ".exports",
+    "ThreatOptions": ".analysis.threats",
+    "ThreatTables": ".analysis.threats",
+    "find_threats": ".analysis.threats",
     "list_formats": ".previews",
     "mine_patterns": ".analysis.patterns.tables",
     "preview": ".previews",
@@ -53,9 +57,12 @@ __all__ = [
     "Results",
     "RunFailed",
     "Selection",
+    "ThreatOptions",
+    "ThreatTables",
     "Totals",
     "UsageError",
     "export",
+    "find_threats",
     "list_formats",
     "mine_patterns",
     "preview",

@@ -35,6 +35,7 @@ from .routes import FoldRoutes
 from .rows import FromRows, ToRows
 from .select import SelectRecords
 from .sessions import Sessionize, build_sessions
+from .threats import ExportBlocklist, FindThreats
 from .top import Top
 from .typed import Batch
 from .write import WriteTables
@@ -46,7 +47,9 @@ __all__ = [
     "CheckBudget",
     "CountLevels",
     "CountPlaces",
+    "ExportBlocklist",
     "ExportGraphml",
+    "FindThreats",
     "FoldRoutes",
     "FollowLogs",
     "FromRows",

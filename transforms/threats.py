@@ -26,7 +26,7 @@ _PackedSurvey = dict[str, bytes]
 class FindThreats(Transform):
     """Bounded batches of hits in; `ThreatTables` out, one batch each, in the global window.
 
-    Give it every request, of bots too: a client is judged by all that it did, and beside the others.
+    Give it every request, of bots too: a client is judged by all that it did.
     """
 
     def __init__(self, options: ThreatOptions | None = None) -> None:

@@ -13,8 +13,8 @@ from ..model.options import FormatFile, ParseOptions
 from ..model.tables import Schema, Table
 from ..model.totals import Totals
 from . import samples, unmatched, years
-from .events import Events
 from .cdns import count_by_cdn
+from .events import Events
 from .fields import Fields
 from .hits import Hits
 from .layers import Layers

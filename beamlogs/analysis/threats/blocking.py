@@ -1,6 +1,5 @@
 """Whose address a client's is, whether it is safe to block, and the block list."""
 
-import ipaddress
 from collections.abc import Iterable
 
 from ...model.addresses import to_address
@@ -56,7 +55,7 @@ def blocklist(clients: Iterable[str], format: str, options: ThreatOptions) -> st
     check_blocklist(format, options)
     known = Addresses(options)
     safe = {to_address(client) for client in clients if not known.spared(client)}
-    addresses = sorted(filter(None, safe), key=ipaddress.get_mixed_type_key)
+    addresses = sorted(filter(None, safe), key=lambda each: (each.version, int(each)))
     lines = {
         "nginx": [_HEADING, *(f"deny {each};" for each in addresses)],
         # An <If> is valid in any section, and is merged last. With `And`, the list adds to the

@@ -124,7 +124,7 @@ def _with_answers(found: pl.DataFrame, home: pl.DataFrame, limits: Rules) -> pl.
     sizes = answered.filter(_BYTES > 0).select("probe", size=size).unique()
     near = pl.concat(sizes.with_columns(pl.col("size") + step) for step in (-1, 0, 1))
     alike = _ALIKE_PROBES if answers_all else _ALIKE_PROBES_AMONG_MISSING
-    shared = near.group_by("size").agg(_PROBE.n_unique()).filter(_PROBE >= alike)["size"]
+    shared = near.group_by("size").agg(_PROBE.n_unique()).filter(alike <= _PROBE)["size"]
     stands_in = size.is_in(shared.implode())
     if answers_all:
         usual = home.group_by("bytes").sum().filter(pl.col("len") >= 0.2 * pl.sum("len"))
