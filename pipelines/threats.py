@@ -1,0 +1,122 @@
+"""Find the clients that abuse the site, and write a block list that is safe to use."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from beamlogs import UsageError
+
+from .cli import terminal
+from .cli.addresses import ANONYMIZE
+from .cli.command import Command
+from .cli.flags import Flag, choice, options_from, to_mapping, top_flag
+from .cli.main import run_command
+from .cli.tables import show_table
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from .cli.job import Job
+
+_FLAGS = (
+    Flag(
+        "crawler_ranges",
+        "NAME=FILE",
+        "a crawler's published addresses, as in googlebot=googlebot.json",
+        many=True,
+    ),
+    Flag("allow", "CIDR", "never put these in the block list", many=True, words=True),
+    choice("blocklist", ("nginx", "apache", "plain"), "also write blocklist.conf", None),
+    Flag(
+        "threat_rules",
+        "MAPPING",
+        "changes to the rules: a YAML file, or as in '{flood: {in_a_minute: 1000}}'",
+        to_mapping,
+        nested=True,
+    ),
+    top_flag("how many rows of each table to show; the files have all", "20"),
+    ANONYMIZE,
+)
+_BLOCKLIST = "blocklist.conf"
+_CRAWLERS_NAMED = 3
+
+
+def _build(job: "Job") -> None:
+    from beamlogs import ThreatOptions
+    from beamlogs.transforms import ExportBlocklist, FindThreats
+
+    settings, answer = job.settings, getattr(job.settings, "answer", None)
+    options = options_from(settings, ThreatOptions)
+    export = ExportBlocklist(settings.blocklist, options) if settings.blocklist else None
+    if export and answer and not answer.is_shown:
+        raise UsageError("--blocklist goes to --output DIR, or with no --output to standard output")
+    find = FindThreats(options)
+    tables = job.read(hits=find.columns) | find
+    job.warn_of_memory(all_requests=False)
+    job.write(tables._asdict(), files=[tables.threats | export] if export else [])
+    # With no threats the answer is an empty table, and never the next one.
+    job.written = ["threats"]
+    job.show = lambda: _show(job)
+    if export and answer:
+        job.show = lambda: print(Path(job.results.path(_BLOCKLIST)).read_text(), end="")
+    elif export:
+        job.farewell = lambda: terminal.show(
+            f"The block list is {job.results.path(_BLOCKLIST)}. Read it before you apply it."
+        )
+
+
+def _show(job: "Job") -> None:
+    top, counts = job.settings.top, job.results.summary()["tables"]
+
+    def section(name: str, title: str, show: Any) -> None:
+        if counts[name]:
+            terminal.show(title)
+            show(job.results.head(name, min(top, counts[name]), job.writer.tables[name]))
+            if counts[name] > top:
+                terminal.show(f"... and {counts[name] - top:,} more, which --top all shows")
+            terminal.show()
+
+    section(
+        "leaks", "Possible leaks: the site answered these probes. Check them first.", show_table
+    )
+    section("threats", "Threats", _show_threats)
+    if not counts["threats"]:
+        terminal.show("No client was found to be a threat.")
+        terminal.show()
+    section(
+        "proxied_threats",
+        "Sent through a proxy. The address is the proxy's, and is never blocked.",
+        _show_threats,
+    )
+    if rows := counts["crawler_costs"]:
+        terminal.show("Crawlers by purpose")
+        costs = job.results.head("crawler_costs", rows, job.writer.tables["crawler_costs"])
+        show_table(_by_purpose(costs))
+        terminal.show()
+
+
+def _show_threats(threats: "pl.DataFrame") -> None:
+    for row in threats.iter_rows(named=True):
+        first, last = (row[end][:16].replace("T", " ") for end in ("first_seen", "last_seen"))
+        notes = [
+            f"{row['hits']:,} {'hit' if row['hits'] == 1 else 'hits'}",
+            f"{first} UTC" if first == last else f"{first} to {last} UTC",
+            row.get("proxy") and f"through {row['proxy']}",
+            row.get("never_blocked") and f"never blocked: {row['never_blocked']}",
+        ]
+        terminal.show(f"{row['client']:15}  {row['kind']:16}  {', '.join(filter(None, notes))}")
+        terminal.show(f"    {row['evidence']}")
+
+
+def _by_purpose(costs: "pl.DataFrame") -> "pl.DataFrame":
+    import polars as pl
+
+    busiest = pl.col("crawler").head(_CRAWLERS_NAMED).str.join(", ")
+    kinds = costs.group_by("crawler_kind").agg(pl.sum("hits", "bytes"), busiest=busiest)
+    return kinds.sort("hits", "crawler_kind", descending=[True, False])
+
+
+COMMAND = Command("threats", __doc__, _FLAGS, _build, prints=True)
+
+if __name__ == "__main__":
+    sys.exit(run_command(COMMAND))

@@ -1,0 +1,179 @@
+"""Abusers are found among real traffic, and those who resemble them are not."""
+
+import random
+from functools import cache
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from beamlogs import ThreatOptions, UsageError, find_threats
+from beamlogs.analysis.threats.blocking import blocklist
+from beamlogs.analysis.threats.requests import to_requests
+from beamlogs.analysis.threats.survey import conclude, survey
+from tests import abusers
+from tests.abusers import GOOGLEBOT, INNOCENTS, PROBES, each, lines
+from tests.support import SAMPLE, hit, parse, shared
+
+GOOGLE = ThreatOptions(crawler_ranges=f"Google={abusers.GOOGLES_RANGE}")
+REAL = {
+    "rootly": "data/rootly/apache_access.log",
+    "elastic": "data/elastic/apache_logs",
+    "waxy": "data/waxy/star_wars_kid-1000k_to_1020k.log",
+}
+VISITORS = [hit(n, "/", f"198.51.100.{n}", size=5000) for n in range(30)]
+
+
+def hits_of(content):
+    return parse(content).records["hits"]
+
+
+@cache
+def background(name):
+    path = shared(REAL[name]) if name in REAL else SAMPLE / "access.log"
+    return hits_of(path.read_bytes())
+
+
+def found(logged, options=None):
+    return find_threats(hits_of([*VISITORS, *logged]), options)
+
+
+def kinds(tables):
+    return set(tables.threats.select("client", "kind").rows())
+
+
+@pytest.mark.parametrize("log", [*REAL, "sample"])
+def test_planted_abusers_are_found_and_innocents_are_not(log):
+    planted = abusers.planted()
+    innocents = {f"45.77.2.{n}": name for n, name in enumerate(INNOCENTS, 1)}
+    logged = [line for theirs, _ in planted.values() for line in theirs]
+    logged += (
+        line for client, name in innocents.items() for line in lines(INNOCENTS[name], client)
+    )
+    threats = kinds(find_threats(pl.concat([background(log), hits_of(logged)]), GOOGLE))
+    assert {(innocents[client], kind) for client, kind in threats if client in innocents} == set()
+    expected = {(client, kind) for client, (_, kind) in planted.items()}
+    assert {each for each in threats if each[0] in planted} == expected
+
+
+def test_the_real_logs():
+    rootly = find_threats(background("rootly"))
+    assert rootly.threats.row(0)[:3] == ("143.198.91.39", "password_guesser", 117)
+    assert rootly.threats["evidence"][0] == (
+        "109 posts to a sign-in in 3 minutes (37 a minute): POST //xmlrpc.php 200"
+    )
+    # The site's own cron job, and Apache's.
+    assert not {"15.235.49.49", "::1"} & set(rootly.threats["client"])
+    assert set(rootly.proxied_threats["proxy"]) == {"Cloudflare"}
+    assert set(find_threats(background("elastic")).threats["kind"]) == {"scanner"}
+    assert find_threats(background("waxy")).threats.is_empty()
+
+
+def test_any_order_and_any_split_by_client_give_the_same_tables():
+    logged = [line for theirs, _ in abusers.planted().values() for line in theirs]
+    hits = pl.concat([background("sample"), hits_of(logged)])
+    batches = hits.sample(fraction=1, shuffle=True, seed=1).iter_slices(5000)
+    requests = pl.concat(map(to_requests, batches)).with_columns(part=pl.col("client").hash() % 3)
+    surveys = [survey(part, GOOGLE) for part in requests.partition_by("part", include_key=False)]
+    for whole, joined in zip(find_threats(hits, GOOGLE), conclude(surveys, GOOGLE), strict=True):
+        assert_frame_equal(whole, joined)
+
+
+def test_an_answered_probe_comes_first():
+    tables = found(
+        [
+            *lines(each(1, PROBES[1:] * 9, status=404), "45.77.0.1"),
+            hit(0, "/.env", "45.77.0.2", size=420),
+            hit(0, "/wp-config.php", "45.77.0.1", size=0),
+        ]
+    )
+    assert tables.threats.select("client", "leak").rows() == [
+        ("45.77.0.2", True),
+        ("45.77.0.1", False),
+    ]
+    assert tables.threats["evidence"][0].startswith("POSSIBLE LEAK: the site answered /.env.")
+    assert tables.leaks.select("path", "bytes").rows() == [("/.env", 420)]
+
+
+@pytest.mark.parametrize(
+    "size", [lambda: 5000, lambda: 7000, lambda: random.randrange(900, 90_000)]
+)
+def test_a_site_that_answers_everything_has_scanners_and_no_leaks(size):
+    random.seed(1)
+    paths = [*PROBES, "/.aws/credentials", "/.ssh/id_rsa", "/db.sql", "/phpinfo.php"]
+    tables = found([hit(0, path, "45.77.0.1", size=size()) for path in paths])
+    assert (kinds(tables), tables.leaks.height) == ({("45.77.0.1", "scanner")}, 0)
+
+
+def test_the_home_page_in_place_of_one_secret_is_no_leak():
+    assert found([hit(0, "/.env", "45.77.0.1", size=5000)]).leaks.is_empty()
+
+
+def test_a_leak_stands_out_on_a_site_that_answers_everything():
+    logged = [hit(0, path, "45.77.0.1", size=311 if path == "/.env" else 5000) for path in PROBES]
+    assert found(logged).leaks["path"].to_list() == ["/.env"]
+
+
+def test_a_door_that_the_site_has_is_no_probe():
+    doors = ["/wp-login.php", "/wp-admin/", "/xmlrpc.php", "/phpmyadmin/"]
+    owner = [hit(0, path, "45.77.0.1", size=900 * 2**n) for n, path in enumerate(doors)]
+    assert kinds(found([*owner, hit(0, "/.env", "45.77.0.2", status=404)])) == {
+        ("45.77.0.2", "scanner")
+    }
+
+
+def test_a_verified_crawler_is_no_threat_but_what_it_got_is_a_leak():
+    crawl = each(0.02, [*abusers.numbered("/p/{}", 1500), "/.env"], agent=GOOGLEBOT)
+    tables = found(lines(crawl, "66.249.66.1"), GOOGLE)
+    assert (kinds(tables), tables.leaks.height) == (set(), 1)
+    assert tables.crawler_costs.rows() == [("search", "Googlebot", 1501, 15010, 1)]
+    unverified = found(lines(crawl[:-1], "66.249.66.1")).threats
+    assert unverified.select("kind", "never_blocked").rows() == [
+        ("flood", "may be a search engine")
+    ]
+
+
+def test_a_crawler_behind_a_proxy_is_no_impostor():
+    proxies = ["162.158.0.1", "10.0.0.1", "crawl.googlebot.com"]
+    tables = found([hit(0, "/", client, agent=GOOGLEBOT) for client in proxies], GOOGLE)
+    assert tables.threats.height == tables.proxied_threats.height == 0
+
+
+def test_many_heavy_clients_are_the_usual_load():
+    heavy = each(0.1, ["/api/items"] * 400, agent=abusers.SCRIPT)
+    assert kinds(found(line for n in range(8) for line in lines(heavy, f"45.77.0.{n}"))) == set()
+    assert find_threats(hits_of(lines(heavy, "45.77.0.1"))).threats.is_empty()
+
+
+def test_rules_can_be_changed():
+    logged = [hit(0, "/.env", "45.77.0.1", status=404), hit(0, "/Trap", "45.77.0.2", status=404)]
+    options = ThreatOptions(threat_rules={"scanner": {"ignored": [r"\.env"], "more": "^/trap$"}})
+    assert kinds(found(logged, options)) == {("45.77.0.2", "scanner")}
+    assert kinds(found(logged, ThreatOptions(threat_rules={"scanner": {"points": "4"}}))) == set()
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"threat_rules": {"flod": {}}}, "nearest is 'flood'"),
+        ({"threat_rules": {"flood": {"in_a_minut": 1}}}, "nearest is 'in_a_minute'"),
+        ({"threat_rules": {"flood": {"others": "many"}}}, "flood.others takes a number"),
+        ({"threat_rules": {"scanner": {"more": "("}}}, "scanner.more is no valid regex"),
+        ({"allow": "office"}, "--allow: 'office' is no address"),
+        ({"crawler_ranges": "google.json"}, "takes NAME=FILE"),
+    ],
+)
+def test_bad_options_are_refused(given, message):
+    with pytest.raises(UsageError, match=message):
+        ThreatOptions(**given)
+
+
+def test_only_public_addresses_that_nobody_vouches_for_are_blocked():
+    options = ThreatOptions(allow="45.77.1.0/24", trusted_proxies="45.77.2.2")
+    spared = [
+        *("127.0.0.1", "::1", "10.1.2.3", "172.31.0.1", "192.168.0.1", "100.64.0.1", "0.0.0.0"),
+        *("fd00::1", "fe80::1", "::ffff:10.0.0.1", "::ffff:162.158.0.1", "2606:4700::1"),
+        *("45.77.1.9", "45.77.2.2", "all", "example.com", "1.2.3.4; allow all", "2a01::1%;x"),
+    ]
+    blocked = ["2A01:0::1", "::ffff:45.77.0.9", "45.77.0.9", "45.77.0.10"]
+    assert blocklist(spared + blocked, "plain", options) == "45.77.0.9\n45.77.0.10\n2a01::1\n"
