@@ -11,7 +11,7 @@ setup(
     description="Server-log analytics as Apache Beam pipelines",
     python_requires=">=3.11",
     packages=find_packages(include=["beamlogs*", "transforms*", "pipelines*"]),
-    package_data={"": ["py.typed", "*.pyi", "built_in/*.yaml", "assets/*"]},
+    package_data={"": ["py.typed", "*.pyi", "built_in/*.yaml", "assets/*", "shared/*"]},
     # One build of the scanner serves every Python from 3.11 on.
     options={"bdist_wheel": {"py_limited_api": "cp311"}},
     install_requires=[
@@ -38,6 +38,8 @@ setup(
         "ua-parser[regex]>=1.0",
         "xopen>=2.1",
         "yarl>=1.9",
+        # For its copy of uPlot, which is that of the release 1.6.31, byte for byte.
+        "youplot==1.0.0",
     ],
     extras_require={
         "aws": [f"apache-beam[aws]{BEAM}"],

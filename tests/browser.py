@@ -43,3 +43,11 @@ def opened(browser, file, **options):
         page.goto(url)
         yield page
     assert not faults, faults
+
+
+def point_at(page, card, share):
+    """Move the mouse to a share of the way along the time axis of a card's chart."""
+    area = page.locator(f"#{card} .u-over")
+    area.scroll_into_view_if_needed()
+    box = area.bounding_box()
+    page.mouse.move(box["x"] + box["width"] * share, box["y"] + box["height"] / 2, steps=3)

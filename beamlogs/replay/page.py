@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import polars as pl
 
 from ..model.sketch import percentiles, sketch_bucket
-from ..report.html import offline_page
+from ..report.plotly_page import offline_page
 from .summary import LATENCY, PERCENTILES
 
 PAGE = "replay.html"

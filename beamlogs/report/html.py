@@ -1,32 +1,37 @@
-"""A page in one file, which works offline and may run no script but its own."""
+"""What all pages share, and a page in one offline file that runs no script but its own."""
 
 import base64
 import hashlib
 import html
 import json
 from importlib.metadata import distribution
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-# For the page's script. Plotly reads tags such as <a> in labels, so logged text goes through
-# `chartText` on its way there. Elsewhere it goes into `textContent`, never into markup.
-_PRELUDE = """\
-"use strict";
-const DATA = JSON.parse(document.getElementById("data").textContent);
-const chartText = (text) => String(text).replace(/[&<>%]/g, (c) => `&#${c.charCodeAt(0)};`);
-"""
+_SHARED_SCRIPTS = ("format.js", "widgets.js", "table.js", "chart.js")
+_READ_DATA = 'const DATA = JSON.parse(document.getElementById("data").textContent);'
+
+
+def shared_script() -> str:
+    """uPlot and the scripts in `shared/`, whose names a page's own script finds defined."""
+    own = "\n".join(['"use strict";', *map(_shared, _SHARED_SCRIPTS)])
+    return f"{own}\n{package_text('youplot', 'youplot/vendor/uplot.iife.min.js')}"
+
+
+def shared_style() -> str:
+    return package_text("youplot", "youplot/vendor/uplot.min.css") + _shared("page.css")
 
 
 def offline_page(*, title: str, body: str, script: str, data: Any, style: str = "") -> bytes:
     """The page. `body`, `script` and `style` are trusted; logged text belongs in `data`.
 
-    The script finds `DATA`, `Plotly` and `chartText` defined.
+    The script finds `DATA` defined, and all of `shared_script`.
     """
-    scripts = [_chart_library(), _PRELUDE + script]
-    # Plotly writes style elements and attributes of its own.
+    scripts = [shared_script(), f'"use strict";\n{_READ_DATA}\n{script}']
     policy = (
         f"default-src 'none'; script-src {' '.join(map(_hash, scripts))}; "
-        "style-src 'unsafe-inline'; img-src data: blob:; base-uri 'none'; form-action 'none'"
+        "style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'"
     )
     lines = [
         '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">',
@@ -35,7 +40,8 @@ def offline_page(*, title: str, body: str, script: str, data: Any, style: str = 
         '<meta name="color-scheme" content="light dark">',
         # Without an icon, a browser asks the server for one.
         '<link rel="icon" href="data:,">',
-        f"<title>{html.escape(title)}</title>\n<style>{style}</style>\n</head>\n<body>",
+        f"<title>{html.escape(title)}</title>",
+        f"<style>{shared_style()}{style}</style>\n</head>\n<body>",
         body,
         f'<script type="application/json" id="data">{embedded_json(data)}</script>',
         *(f"<script>{each}</script>" for each in scripts),
@@ -55,8 +61,8 @@ def package_text(package: str, file: str) -> str:
     return Path(str(distribution(package).locate_file(file))).read_text(encoding="utf-8")
 
 
-def _chart_library() -> str:
-    return package_text("plotly", "plotly/package_data/plotly.min.js")
+def _shared(name: str) -> str:
+    return (files(__package__) / "shared" / name).read_text(encoding="utf-8")
 
 
 def _hash(script: str) -> str:

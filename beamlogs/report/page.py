@@ -9,9 +9,9 @@ import polars as pl
 
 from ..model.sketch import RELATIVE_ERROR
 from ..model.totals import Totals
-from .html import embedded_json, offline_page, package_text
 from .options import ReportOptions
 from .packing import Packer, without_referrers
+from .plotly_page import embedded_json, offline_page, package_text
 
 FILE_NAME = "report.html"
 MOST_BYTES = 7_900_000
