@@ -76,7 +76,7 @@ def test_latency_bursts_and_damage(run, write_log, browser):
     assert item == pytest.approx((1000, 500, 950, 990), rel=0.0101)
     with opened(browser, result.folder / "report.html") as page:
         assert rows(page, "route_latency")[0][:3] == ["/item/:id", "1,000", f"{item[1]:.0f} ms"]
-        assert counts(page, "burst") == {"5 Mar 2024, 11:00–11:10": 30}  # noqa: RUF001
+        assert counts(page, "burst") == {"5 Mar 2024, 11:00–11:10": 30}
         assert "1 file could be read only in part" in page.locator("#overview").inner_text()
         assert "cut.log.gz" in page.locator("#trust").inner_text()
 
