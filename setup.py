@@ -57,7 +57,7 @@ setup(
             "mypy",
             "networkx",
             "playwright",
-            "pytest",
+            "pytest>=9",
             "ruff",
             "types-PyYAML",
         ],

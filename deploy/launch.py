@@ -4,7 +4,7 @@ import argparse
 import shlex
 import sys
 
-from pipelines.cli.main import main
+from beamlogs.__main__ import main
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(allow_abbrev=False)

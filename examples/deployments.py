@@ -8,7 +8,7 @@ import sys
 import apache_beam as beam
 import polars as pl
 
-from transforms import Histogram, RangeJoin, ReadLogs, WriteTables
+from beamlogs.transforms import Histogram, RangeJoin, ReadLogs, WriteTables
 
 
 def periods(path: str) -> pl.DataFrame:

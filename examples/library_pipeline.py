@@ -10,7 +10,15 @@ from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 
 from beamlogs import Selection
-from transforms import FromRows, Histogram, ReadLogs, SelectRecords, Sessionize, ToRows, WriteTables
+from beamlogs.transforms import (
+    FromRows,
+    Histogram,
+    ReadLogs,
+    SelectRecords,
+    Sessionize,
+    ToRows,
+    WriteTables,
+)
 
 
 def build(pipeline: beam.Pipeline, source: str, output: str) -> None:

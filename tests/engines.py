@@ -25,9 +25,9 @@ def run_on(engine, folder, command, *args):
     return Result(done.returncode, done.stdout, done.stderr, folder)
 
 
-def matrix_cases():
+def matrix_cases(code=ROOT):
     """The arguments of each case in runners/cases, by name."""
-    files = sorted((ROOT / "tests" / "runners" / "cases").glob("*.yaml"))
+    files = sorted((code / "tests" / "runners" / "cases").glob("*.yaml"))
     loaded = [yaml.load(file.read_text(), yaml.BaseLoader) for file in files]
     return {name: args for cases in loaded for name, args in cases.items()}
 
@@ -36,7 +36,7 @@ def fill_in(args, logs):
     return [arg.replace("{logs}", str(logs)).replace("{root}", str(ROOT)) for arg in args]
 
 
-def _unordered(table):
+def unordered(table):
     return table.sort(table.select(pl.struct(pl.all()).struct.json_encode()).to_series())
 
 
@@ -47,8 +47,8 @@ def assert_same_results(found, expected):
         tables = [result.table(name) for result in (found, expected)]
         # A table of one part is sorted, so there the order must be the same as well.
         if any(len(list((r.folder / name).iterdir())) > 1 for r in (found, expected)):
-            tables = map(_unordered, tables)
+            tables = map(unordered, tables)
         elif name == "processed":
             # A processor's rows stay as it yielded them, and its streams come in any order.
-            tables = map(_unordered, tables)
+            tables = map(unordered, tables)
         assert_frame_equal(*tables, check_exact=True)

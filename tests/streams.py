@@ -34,11 +34,11 @@ def drop(folder, name, lines):
 
 
 class Stream(Result):
-    def __init__(self, processes, name, command, *args):
+    def __init__(self, processes, name, command, *args, code=ROOT):
         self.folder, self._log = processes.folder / name, processes.folder / f"{name}.log"
         flags = ["--output", self.folder, "--output_format", "parquet", "--max_delay", "1m"]
         line = [sys.executable, "-m", f"pipelines.{command}", "--streaming", *flags, *args]
-        self.process = processes.start(name, [*line, "--runner", "FlinkRunner"], cwd=ROOT)
+        self.process = processes.start(name, [*line, "--runner", "FlinkRunner"], cwd=code)
 
     @property
     def err(self):

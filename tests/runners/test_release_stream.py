@@ -1,0 +1,40 @@
+"""A stream that the last release stopped goes on from its checkpoint, on real Flink."""
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from tests.clusters.processes import Processes
+from tests.needs import need_program
+from tests.release.code import release
+from tests.streams import MINUTE, Stream, drop, last_close, traffic
+
+LINES = traffic(2000)
+
+
+@pytest.mark.parametrize(
+    ("command", "time"),
+    [(["histogram", "--interval", "1m"], "start"), (["sessions", "--gap", "1m"], "end")],
+)
+def test_it_goes_on_with_its_open_windows(command, time, run, write_log, tmp_path):
+    need_program("java")
+    watched = tmp_path / "watched"
+    args = [*command, "--input", watched, "--checkpointing_interval", 1000]
+    with Processes(tmp_path) as processes:
+        drop(watched, "access.log.1", LINES[:1000])
+        stream = Stream(processes, "stream", *args, code=release())
+        stream.wait_until(last_close(LINES[:1000]))
+        stream.wait_for_checkpoint()
+        assert stream.stop() == 130
+
+        # Only the checkpoint still knows the lines of the windows that were open.
+        (watched / "access.log.1").unlink()
+        drop(watched, "access.log", LINES[1000:])
+        stream = Stream(processes, "stream", *args)
+        stream.wait_until(last_close(LINES))
+    assert stream.summary["lines"] == len(LINES)
+    batch = run(*command, "--input", write_log(LINES))
+    closed = pl.col(time) < last_close(LINES) - 2 * MINUTE
+    live, whole = (each.table(command[0]).filter(closed) for each in (stream, batch))
+    assert whole.height > 50
+    assert_frame_equal(live.sort(live.columns[:2]), whole.sort(whole.columns[:2]))
