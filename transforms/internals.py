@@ -61,6 +61,10 @@ def _swapped(hint: Any, swap: Callable[[Any], Any]) -> Any:
         return typehints.Tuple[tuple(_swapped(each, swap) for each in hint.tuple_types)]
     if isinstance(hint, typehints.IterableTypeConstraint):
         return typehints.Iterable[_swapped(hint.inner_type, swap)]
+    if isinstance(hint, typehints.ListConstraint):
+        return typehints.List[_swapped(hint.inner_type, swap)]
+    if isinstance(hint, typehints.DictConstraint):
+        return typehints.Dict[hint.key_type, _swapped(hint.value_type, swap)]
     return swap(hint)
 
 

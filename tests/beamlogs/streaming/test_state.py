@@ -34,7 +34,8 @@ from beamlogs._tally import Tally as Totals
 NAMES = {each.__name__: each for each in (Counter, Header, Ledger, Clock, Cursor, Progress, Totals)}
 VERSION_1 = b"""{"version": 1, "kind": "progress", "state": {"steps": 3, "cursors": {"0": {
 "feed": "0", "position": 9, "clock": {"reached": 1, "last_line": 2},
-"header": ["date time", "", ""], "first_line": "a", "head": "b", "head_bytes": 4, "archive_bytes": null}},
+"header": ["date time", "", ""], "first_line": "a", "head": "b",
+"head_bytes": 4, "archive_bytes": null}},
 "clock": {"reached": 5, "last_line": 6}, "watermark": 7, "heard_at": 8}}"""
 
 
