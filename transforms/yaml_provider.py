@@ -27,6 +27,7 @@ from . import (
     rows,
     select,
     sessions,
+    top,
     write,
 )
 from .anonymize import AnonymizeIps
@@ -167,6 +168,7 @@ def _as_step(transform: Callable[..., beam.PTransform]) -> Callable[..., beam.PT
 FoldRoutes = _as_step(routes.FoldRoutes)
 GeoLookup = _as_step(geo.GeoLookup)
 Histogram = _as_step(histogram.Histogram)
+Top = _as_step(top.Top)
 Sessionize = _as_step(sessions.Sessionize)
 PageEdges = _as_step(graph.PageEdges)
 Funnel = _as_step(funnel.Funnel)
@@ -175,7 +177,7 @@ ToRows, FromRows = rows.ToRows, rows.FromRows
 
 STEPS = (
     *("ReadLogs", "SelectRecords", "Where", "AddColumns", "FoldRoutes", "GeoLookup"),
-    *("Histogram", "Sessionize", "PageEdges", "Funnel", "CountLevels"),
+    *("Histogram", "Top", "Sessionize", "PageEdges", "Funnel", "CountLevels"),
     *("ToRows", "FromRows", "WriteTables", "WriteReport"),
 )
 

@@ -89,6 +89,10 @@ class Follow(beam.DoFn):
         # The step at which the follower's last round ended.
         self._steps = -1
 
+    def default_label(self) -> str:
+        # A checkpoint has the step under this name.
+        return "_Follow"
+
     @beam.DoFn.unbounded_per_element()
     def process(
         self, _: bytes, tracker: Any = _TRACKER, watermark: Any = _WATERMARK
