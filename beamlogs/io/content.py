@@ -36,6 +36,14 @@ def checksums(text: BinaryIO, lengths: Iterable[int], before: int = EMPTY) -> di
     return found
 
 
+def agree(one: BinaryIO, other: BinaryIO) -> bool:
+    """Whether the texts are the same until the shorter one ends."""
+    while (data := one.read(_STEP)) and (beside := other.read(len(data))):
+        if not data.startswith(beside):
+            return False
+    return True
+
+
 def opening(head: bytes) -> int:
     """What every state of a log has in common: all up to its first line that is no comment.
 

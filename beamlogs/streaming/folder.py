@@ -1,4 +1,4 @@
-"""Watched folders as feeds. A file is known by its first bytes, so it may be renamed or packed."""
+"""Watched folders as feeds. A file is known by its content, so it may be renamed or packed."""
 
 import contextlib
 import glob
@@ -10,10 +10,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ..io.blocks import FindRecord
+from ..io.content import EMPTY
 from ..io.listing import is_beside_access_logs, is_excluded
 from ..io.storage import Storage
 from ..model.errors import sealed_failure
-from .live_file import HEAD_BYTES, LiveFile, Unpacked, fingerprint, first_line
+from .live_file import HEAD_BYTES, START, LiveFile, Mark, Unpacked, mark_of, opening_of
 from .progress import Chunk, Cursor, Progress, Step
 
 # A file that has stood this long is taken as it is: with a last line that has no end, or damaged.
@@ -63,6 +64,8 @@ class _Seen:
     version: tuple[int, ...]
     since: float
     feed: str | None = None
+    # How far its text has been read, or found to be its feed's.
+    mark: Mark = START
     drained: bool = False
     unpacked: Unpacked | None = None
 
@@ -71,16 +74,16 @@ class FolderFeeds:
     def __init__(self, watched: Watched, encoding: str, find_record: FindRecord) -> None:
         self._watched, self._encoding, self._find_record = watched, encoding, find_record
         self._seen: dict[str, _Seen] = {}
-        self._by_first_line: dict[str, set[str]] = defaultdict(set)
+        self._by_opening: dict[int | str, set[str]] = defaultdict(set)
         self._missing_since: dict[str, float] = {}
         self._looked_at = 0.0
 
     def look(self, progress: Progress) -> None:
         self._looked_at = time.monotonic()
         self._seen = {listed[0]: self._see(*listed) for listed in self._list()}
-        self._by_first_line.clear()
+        self._by_opening.clear()
         for cursor in progress.cursors.values():
-            self._by_first_line[cursor.first_line].add(cursor.feed)
+            self._by_opening[opening_of(cursor)].add(cursor.feed)
 
     def _list(self) -> list[tuple[str, str, int, tuple[int, ...]]]:
         while True:
@@ -97,8 +100,8 @@ class FolderFeeds:
             return before
         # A file that has only grown keeps its place in the queue. Reading it checks the guess.
         grown = before and before.version[0] == version[0] and before.size < size
-        feed = before.feed if before and grown else None
-        return _Seen(path, size, version, self._looked_at, feed, drained=not size)
+        feed, mark = (before.feed, before.mark) if before and grown else (None, START)
+        return _Seen(path, size, version, self._looked_at, feed, mark, drained=not size)
 
     def waiting(self) -> Mapping[str, str | None]:
         return {source: seen.feed for source, seen in self._seen.items() if not seen.drained}
@@ -108,7 +111,7 @@ class FolderFeeds:
         settled = self._looked_at - seen.since >= _SETTLED_SECONDS
         try:
             with self._open(source, seen) as file:
-                cursor = self._recognise(file.head, progress, settled)
+                cursor = self._recognise(file, seen, progress, settled)
                 if cursor is None:
                     return None
                 seen.feed = cursor.feed if cursor.position else None
@@ -122,8 +125,8 @@ class FolderFeeds:
                 f"cannot read {source}: permission denied. --exclude leaves it out."
             ) from None
         if chunk:
-            seen.feed = cursor.feed
-            self._by_first_line[chunk.cursor.first_line].add(cursor.feed)
+            seen.feed, seen.mark = cursor.feed, mark_of(chunk.cursor)
+            self._by_opening[opening_of(chunk.cursor)].add(cursor.feed)
         return chunk
 
     def _open(self, source: str, seen: _Seen) -> LiveFile:
@@ -136,23 +139,54 @@ class FolderFeeds:
             seen.unpacked,
         )
 
-    def _recognise(self, head: bytes, progress: Progress, settled: bool) -> Cursor | None:
+    def _recognise(
+        self, file: LiveFile, seen: _Seen, progress: Progress, settled: bool
+    ) -> Cursor | None:
         """The file's cursor, or a new one. None if it is too short to tell yet."""
-        feeds = self._by_first_line.get(first_line(head), ())
-        alike = [progress.cursors[feed] for feed in feeds if feed in progress.cursors]
-        if known := [cursor for cursor in alike if _fits(head, cursor)]:
-            return max(known, key=lambda cursor: (cursor.head_bytes, cursor.feed))
-        may_be_a_copy = len(head) < HEAD_BYTES and any(c.head_bytes > len(head) for c in alike)
-        return None if may_be_a_copy and not settled else Cursor(str(progress.steps))
+        own = progress.cursors.get(seen.feed or "")
+        if own and file.starts_like(own) and mark_of(own) == seen.mark:
+            return own
+        if not (own and file.starts_like(own)):
+            seen.mark = START
+        alike = self._cursors(file.openings(), progress)
+        fitting = filter(file.starts_like, [*alike, *self._cursors([EMPTY], progress)])
+        further = []
+        for cursor in sorted(fitting, key=lambda c: (c.head_bytes, c.position, c.feed))[::-1]:
+            if holds := file.holds(cursor, seen.mark):
+                seen.mark = mark_of(cursor)
+                return cursor
+            if holds is None:
+                further.append(cursor)
+        for cursor in further:
+            if self._may_be_a_copy(file, cursor):
+                return cursor
+        size = len(file.head)
+        if size < HEAD_BYTES and not settled and any(c.head_bytes > size for c in alike):
+            return None
+        return Cursor(str(progress.steps), checksum=EMPTY)
+
+    def _cursors(self, openings: Sequence[int | str], progress: Progress) -> list[Cursor]:
+        feeds = (feed for opening in openings for feed in self._by_opening.get(opening, ()))
+        return [progress.cursors[feed] for feed in feeds if feed in progress.cursors]
+
+    def _may_be_a_copy(self, file: LiveFile, cursor: Cursor) -> bool:
+        """A shorter file has no checksum to meet. Only the longer one can tell, if it is there."""
+        for source, seen in self._seen.items():
+            if seen.mark == mark_of(cursor):
+                with contextlib.suppress(FileNotFoundError), self._open(source, seen) as longer:
+                    if longer.starts_like(cursor):
+                        return not file.differs_from(longer)
+        return True
 
     def read_again(self, step: Step, progress: Progress) -> Chunk:
         assert step.cursor
-        start = progress.cursors.get(step.cursor.feed, Cursor("")).position
+        before = progress.cursors.get(step.cursor.feed, Cursor(""))
         for source in sorted(self._seen, key=lambda source: source != step.source):
             seen = self._seen[source]
             with contextlib.suppress(FileNotFoundError), self._open(step.source, seen) as file:
-                if _fits(file.head, step.cursor):
-                    segments = file.read_again(start, step.cursor.position, bool(step.damage))
+                if file.starts_like(step.cursor) and file.holds(step.cursor, mark_of(before)):
+                    span = before.position, step.cursor.position
+                    segments = file.read_again(*span, bool(step.damage))
                     seen.unpacked = file.unpacked
                     return Chunk(step.source, step.cursor, segments, step.damage)
         return Chunk(step.source, step.cursor, [], "it was gone when a restart needed it again")
@@ -170,10 +204,6 @@ class FolderFeeds:
 
     def close(self) -> None:
         self._seen = {}
-
-
-def _fits(head: bytes, cursor: Cursor) -> bool:
-    return fingerprint(head[: cursor.head_bytes]) == cursor.head
 
 
 def _version(path: str, size: int) -> tuple[int, ...]:

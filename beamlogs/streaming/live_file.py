@@ -8,24 +8,34 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any, BinaryIO
 
+from ..io import content
 from ..io.blocks import FindRecord, LineReader, split_cut_line
 from ..io.log_file import LogFile
 from ..parsing.segments import Segment
 from .progress import Chunk, Cursor
 
-# Files that agree this far are one file. It is also a file's first block, which only has to tell
-# where in time the file begins.
+# Only files that agree this far are compared further. It is also a file's first block, which only
+# has to tell where in time the file begins.
 HEAD_BYTES = 1 << 14
 # Smaller than a batch run's, as each of its windows becomes an element.
 LIVE_BLOCK_BYTES = 4 << 20
 
 
-def fingerprint(data: bytes) -> str:
+# A length of a file's text, and its checksum up to there.
+Mark = tuple[int, int | None]
+START: Mark = (0, content.EMPTY)
+
+
+def _release_digest(data: bytes) -> str:
     return hashlib.blake2s(data, digest_size=12).hexdigest()
 
 
-def first_line(head: bytes) -> str:
-    return fingerprint(head.partition(b"\n")[0].rstrip(b"\r"))
+def opening_of(cursor: Cursor) -> int | str:
+    return cursor.first_line if cursor.opening is None else cursor.opening
+
+
+def mark_of(cursor: Cursor) -> Mark:
+    return cursor.position, cursor.checksum
 
 
 @dataclass(frozen=True)
@@ -52,6 +62,42 @@ class LiveFile(ExitStack):
         self._log = self._reopen()
         self.head: bytes = self._log.file.read(HEAD_BYTES)
 
+    def openings(self) -> list[int | str]:
+        """What `opening_of` may give for this file's cursor, beside that of a file with none."""
+        first_line = self.head.partition(b"\n")[0].rstrip(b"\r")
+        return [content.opening(self.head), _release_digest(first_line)]
+
+    def starts_like(self, cursor: Cursor) -> bool:
+        head = self.head[: cursor.head_bytes]
+        if cursor.head_checksum is None:
+            return _release_digest(head) == cursor.head
+        # A damaged file with no text must not pass for the start of every other.
+        return bool(head) and content.checksum(head) == cursor.head_checksum
+
+    def holds(self, cursor: Cursor, known: Mark = START) -> bool | None:
+        """Whether a file that starts like the cursor's has all the text that it has passed.
+
+        None: it ends earlier, or is damaged. Its text up to `known` is not read again.
+        """
+        if cursor.checksum is None or cursor.archive_bytes == self._size:
+            return True
+        found = self._checksum(cursor.position, known)
+        return found == cursor.checksum or (None if found is None or self._is_damaged() else False)
+
+    def differs_from(self, other: "LiveFile") -> bool:
+        """Whether neither is the start of the other. Damage leaves that open."""
+        is_start = content.agree(self._text_at(0).file, other._text_at(0).file)
+        return not (is_start or self._is_damaged() or other._is_damaged())
+
+    def _is_damaged(self) -> bool:
+        return bool(self._text_at(1).damage)
+
+    def _checksum(self, end: int, known: Mark) -> int | None:
+        start, before = known
+        if before is None or start > end:
+            start, before = 0, content.EMPTY
+        return content.checksums(self._text_at(start).file, [end - start], before).get(end - start)
+
     def read(self, cursor: Cursor, settled: bool) -> tuple[Chunk | None, bool]:
         """The next whole lines, if any, and whether they are the file's last."""
         if cursor.archive_bytes == self._size:
@@ -70,12 +116,18 @@ class LiveFile(ExitStack):
         if not segments and not damage:
             return None, at_end
         known = self.head[: max(end, cursor.head_bytes)]
+        data = b"".join(segment.data for segment in segments)
+        # Of a line that is too long, the segments hold only a part.
+        if cursor.checksum is not None and len(data) == end - cursor.position:
+            checksum: int | None = content.checksum(data, cursor.checksum)
+        else:
+            checksum = self._checksum(end, mark_of(cursor))
         after = replace(
             cursor,
             position=end,
-            first_line=first_line(known),
-            # A damaged file with no text must not pass for the start of every other.
-            head=fingerprint(known) if known else "",
+            opening=content.opening(known),
+            head_checksum=content.checksum(known),
+            checksum=checksum,
             head_bytes=len(known),
             archive_bytes=self._size if at_end and not self._log.as_stored else None,
         )

@@ -29,12 +29,16 @@ class Cursor:
     position: int = 0
     clock: Clock = Clock()
     header: Header = NO_HEADER
-    # A file is known by its start: digests of its first line, and of its first `head_bytes`.
+    # Release 0.1.0 knew a file by digests of its first line, and of its first `head_bytes`.
     first_line: str = ""
     head: str = ""
     head_bytes: int = 0
     # The stored size of an archive that has been read to its end.
     archive_bytes: int | None = None
+    # As `content` defines them: of the opening, of the first `head_bytes`, and up to `position`.
+    opening: int | None = None
+    head_checksum: int | None = None
+    checksum: int | None = None
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """A watched folder, followed without Beam."""
 
 import gzip
+import hashlib
 import itertools
 import os
 from datetime import timedelta
@@ -18,7 +19,7 @@ from beamlogs.streaming.folder import FolderFeeds, Watched
 from beamlogs.streaming.follower import Follower, Timing
 from beamlogs.streaming.journal import Journal
 from beamlogs.streaming.late import split_late
-from beamlogs.streaming.progress import Progress
+from beamlogs.streaming.progress import Cursor, Progress
 from tests.support import T0, as_bytes, hit, parse
 
 MINUTE = timedelta(minutes=1)
@@ -176,6 +177,49 @@ def test_a_relative_name_holds_in_another_directory(tmp_path, monkeypatch):
 def test_files_with_the_same_first_line_are_both_read(watch):
     watch.drop("a.log", hits(0, 1)).drop("b.log", hits(0, 2)).catch_up()
     assert watch.seconds == [0, 0, 1, 2]
+
+
+@pytest.mark.parametrize("lengths", [(50, 50), (50, 400), (400, 50)])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("at_once", [True, False])
+def test_files_that_differ_only_far_down_are_both_read(watch, lengths, pack, at_once):
+    common = hits(*[0] * 500)
+    for name, length in zip("ab", lengths, strict=True):
+        own = [hit(1, f"/{name * (1 + (name == 'b'))}{n}") for n in range(length)]
+        watch.drop(f"{name}.log", pack(as_bytes(common + own)))
+        if not at_once:
+            watch.catch_up()
+    assert watch.catch_up().seconds == [0] * 1000 + [1] * sum(lengths)
+    assert watch.records().filter(pl.col("path") != "/")["path"].is_unique().all()
+
+
+def test_an_earlier_copy_adds_nothing_until_it_goes_its_own_way(watch):
+    watch.drop("a.log", hits(*[0] * 500)).catch_up().drop("b.log", hits(*[0] * 300)).catch_up()
+    assert watch.seconds == [0] * 500
+    assert watch.drop("b.log", hits(1), "ab").catch_up().seconds == [0] * 800 + [1]
+
+
+def test_a_corrupt_archive_of_a_read_file_is_not_read_again(watch, settle):
+    data = as_bytes(hits(*range(500)))
+    watch.drop("a.log", data).catch_up()
+    settle()
+    packed = gzip.compress(data, 0)
+    watch.drop("a.log.gz", packed[:40_000] + b"x" + packed[40_001:]).catch_up()
+    assert watch.seconds == list(range(500))
+
+
+def test_a_cursor_of_the_first_release_reads_on(watch):
+    data = as_bytes(hits(*range(300)))
+
+    def digest(text):
+        return hashlib.blake2s(text, digest_size=12).hexdigest()
+
+    known = {"first_line": digest(hit(0).encode()), "head": digest(data[:16384])}
+    watch.restart(Progress(5, {"0": Cursor("0", len(data), head_bytes=16384, **known)}))
+    watch.drop("a.log.1", data).drop("a.log.1", hits(300), "ab").catch_up()
+    assert watch.seconds == [300]
+    watch.drop("b.log", data + as_bytes(hits(301, 302))).catch_up()
+    assert watch.totals.records == 303
 
 
 def test_a_last_line_waits_for_its_end_and_holds_the_time(watch, settle):
