@@ -55,6 +55,9 @@ ABUSERS = {
         "with a forged referrer": each(1, PROBES, status=404, referrer="https://www.google.com/"),
         "encoded": each(1, ["/%2eenv", "//static/..%2f..%2fetc/passwd"], status=400),
         "with a word list": each(0.5, ["/admin", *numbered("/word{}", 40)], status=404),
+        "for rarer files": each(
+            900, ["/.boto", "/appsettings.json", "/index.php.bak", "/swagger.json"], status=404
+        ),
         "injecting": each(9, numbered("/item?id={}%27+UNION+SELECT+NULL--", 5), size=5000),
     },
     "password_guesser": {
@@ -70,6 +73,13 @@ ABUSERS = {
         ],
         "at any path, 401": each(20, ["/members/gate"] * 40, **POST, status=401, agent=SCRIPT),
         "at any path, 200": each(20, ["/kunden/zugang"] * 40, **POST, size=3100),
+        "at any path, by a tool": each(9, ["/tuer"] * 40, **POST, size=3100, agent=SCRIPT),
+        "by the query": each(600, ["/index.php?route=account/login"] * 12, **POST, agent=SCRIPT),
+        "under a sign-in": each(5, ["/api/auth/local"] * 25, **POST, status=401, agent=SCRIPT),
+        "forbidden": each(5, ["/login/check"] * 25, **POST, status=403),
+        "with many names": [
+            (n * 7, "/wp-login.php", POST | {"agent": f"{BROWSER}.{n}"}) for n in range(40)
+        ],
         "for tokens": each(3, ["/oauth/token"] * 40, **POST, status=400, agent=SCRIPT),
     },
     "impostor": {
@@ -81,6 +91,7 @@ ABUSERS = {
         "slow": jittered(30, 60, numbered("/product/{}", 120)),
         "by query": jittered(3, 9, numbered("/item.php?id={}", 90)),
         "with a referrer": each(2, numbered("/product/{}", 200), referrer=SITE + "/"),
+        "racing, with a referrer": each(0.5, numbered("/product/{}", 80), referrer=SITE + "/"),
         "with many names": [
             (n * 2, f"/p/{n}", {"agent": f"{BROWSER}.{n % 30}"}) for n in range(90)
         ],
@@ -104,6 +115,25 @@ INNOCENTS = {
     "office, always 200": office(200, 200),
     "office, assets elsewhere": office(302, 302, assets=False),
     "health check": each(0.15, ["/healthz"] * 2000, agent="kube-probe/1.29"),
+    "balancer's check": each(0.15, ["/"] * 2000, agent="ELB-HealthChecker/2.0"),
+    "check each second": each(1, ["/"] * 1800, agent="curl/8.5.0"),
+    "check of a lost page": each(10, ["/actuator/health"] * 300, status=404, agent="curl/8.5.0"),
+    "signs in each day": [
+        request
+        for day in range(0, 30 * 86400, 86400)
+        for request in (
+            (day, "/login", POST | {"status": 401}),
+            (day + 9, "/login", POST | {"status": 302}),
+            (day + 10, "/account", {}),
+        )
+    ],
+    "sensor": each(60, ["/readings"] * 300, **POST, size=250, agent=SCRIPT),
+    "SOAP client": each(60, ["/Stock.asmx"] * 300, **POST, size=2500, agent=SCRIPT),
+    "verifies tokens": each(5, ["/api/auth/verify"] * 300, **POST, size=400, agent=SCRIPT),
+    "renews a certificate": each(1, numbered("/.well-known/acme-challenge/{}", 20), status=404),
+    "mail program": each(60, ["/autodiscover/autodiscover.xml"] * 50, **POST, status=401),
+    "links in a chat": each(2, numbered("/p/{}", 90), agent="Slackbot-LinkExpanding 1.0"),
+    "map": each(0.05, numbered("/tiles/9/{}.png", 2000), referrer=SITE + "/map"),
     "uptime check as a browser": each(10, ["/"] * 500),
     "check of a sign-in": each(300, ["/login"] * 50, **POST, agent="Pingdom.com_bot_version_1.4"),
     "feed reader": each(600, ["/rss.php"] * 100, status=404, agent="Feedly/1.0 (like Googlebot)"),

@@ -139,6 +139,38 @@ def test_a_crawler_behind_a_proxy_is_no_impostor():
     assert tables.threats.height == tables.proxied_threats.height == 0
 
 
+def test_a_crawler_under_another_crawlers_name_is_listed_but_not_blocked():
+    options = ThreatOptions(crawler_ranges=[*GOOGLE.crawler_ranges, "bingbot=157.55.39.0/24"])
+    threats = found([hit(0, "/", "157.55.39.1", agent=GOOGLEBOT)], options).threats
+    assert threats.select("kind", "never_blocked").rows() == [("impostor", "an address of bingbot")]
+
+
+def test_a_search_engine_that_was_led_to_probes_is_blocked_only_as_an_impostor():
+    led = lines(each(60, PROBES, status=404, agent=GOOGLEBOT), "45.77.0.1")
+    assert found(led).threats["never_blocked"].to_list() == ["may be a search engine"]
+    assert found(led, GOOGLE).threats["never_blocked"].to_list() == [None, None]
+
+
+def test_an_unknown_proxy_that_passes_on_a_scan_is_not_blocked():
+    probes = [*PROBES, "/.aws/credentials", "/.ssh/id_rsa", "/.svn/entries", "/boaform/", "/.npmrc"]
+    passed_on = [*abusers.office(401, 302), *each(1, probes, status=404)]
+    threats = found(lines(passed_on, "45.77.0.1")).threats
+    assert threats["never_blocked"].to_list() == ["many people share this address"]
+
+
+def test_an_office_with_one_browser_is_no_scraper_where_no_assets_are_logged():
+    rng = random.Random(3)
+    pages = [(rng.uniform(0, 900), f"/p/{n}", {"referrer": abusers.SITE}) for n in range(400)]
+    assert kinds(found(lines(pages, "45.77.0.1"))) == set()
+
+
+def test_other_peoples_success_shows_a_sign_in_whose_answers_differ():
+    members = [hit(0, "/club", f"45.77.3.{n}", method="POST", status=302) for n in range(3)]
+    tries = [hit(n, "/club", "45.77.0.1", method="POST", size=900 + 50 * n) for n in range(25)]
+    assert kinds(found(tries)) == set()
+    assert kinds(found(members + tries)) == {("45.77.0.1", "password_guesser")}
+
+
 def test_many_heavy_clients_are_the_usual_load():
     heavy = each(0.1, ["/api/items"] * 400, agent=abusers.SCRIPT)
     assert kinds(found(line for n in range(8) for line in lines(heavy, f"45.77.0.{n}"))) == set()

@@ -40,7 +40,8 @@ class Addresses:
         # A zone, as in fe80::1%eth0, may hold any text.
         if "%" in client or to_address(client) is None:
             return NOT_AN_ADDRESS
-        return next(iter(self._spared.of(client)), None) or self.proxy(client)
+        crawlers = (f"an address of {name}" for name in self._crawlers.of(client))
+        return next(iter([*self._spared.of(client), *crawlers]), None) or self.proxy(client)
 
 
 def check_blocklist(format: str, options: ThreatOptions) -> None:

@@ -1,6 +1,5 @@
 """What crawlers cost, and who uses a crawler's name from outside its ranges."""
 
-from collections.abc import Sequence
 from functools import cache
 
 import polars as pl
@@ -9,12 +8,21 @@ from ...columns.agents import name_agents
 from ...columns.crawlers import crawler_kind
 from ...formats.layouts import escape
 from ...model.networks import Owners, by_name
+from .options import ThreatOptions
 from .requests import SECONDS, counted, findings, in_order, pace, samples
 
 # An operator's name stands for its main crawler. Its other programs have other ranges.
-_MAIN_CRAWLERS = {"google": "googlebot", "bing": "bingbot", "apple": "applebot", "openai": "gptbot"}
-# Feed readers say that they are "like Googlebot", and agents link to their operator's site.
-_NO_CLAIM = r"(?i)\b(?:like|not)\s+[\w-]+|https?://[^\s;)]+|\S+@[^\s;)]+"
+_MAIN_CRAWLERS = {
+    **{
+        n: f"{n}bot"
+        for n in ("ahrefs", "amazon", "apple", "bing", "google", "perplexity", "yandex")
+    },
+    "anthropic": "claudebot",
+    "commoncrawl": "ccbot",
+    "duckduckgo": "duckduckbot",
+    "microsoft": "bingbot",
+    "openai": "gptbot",
+}
 
 
 @cache
@@ -44,22 +52,22 @@ def costs(requests: pl.DataFrame, bots: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def impostors(requests: pl.DataFrame, ranges: Sequence[str]) -> pl.DataFrame:
-    owners = crawler_owners(tuple(ranges))
+def impostors(requests: pl.DataFrame, options: ThreatOptions) -> pl.DataFrame:
+    owners = crawler_owners(tuple(options.crawler_ranges))
     names = sorted(owners.networks, key=len, reverse=True)
     agents = (requests if names else requests.clear()).select("user_agent").unique()
-    claimed = pl.col("user_agent").str.replace_all(_NO_CLAIM, "").str.to_lowercase()
+    claimed = (
+        pl.col("user_agent").str.replace_all(options.rules.impostor.no_claim, "").str.to_lowercase()
+    )
     claims = agents.with_columns(
         claim=claimed.str.extract(rf"\b({'|'.join(map(escape, names))})\b")
     ).drop_nulls()
     claiming = requests.join(claims, "user_agent")
-    # An operator's crawlers borrow each other's names, so any of the given ranges will do.
-    outside = [client for client in claiming["client"].unique() if not owners.of(client)]
+    pairs = claiming.select("client", "claim").unique()
+    is_false = pl.Series([claim not in owners.of(c) for c, claim in pairs.rows()], dtype=pl.Boolean)
     hits = pl.col("hits")
     rows = (
-        in_order(
-            claiming.filter(pl.col("client").is_in(pl.Series(outside, dtype=pl.String).implode()))
-        )
+        in_order(claiming.join(pairs.filter(is_false), ["client", "claim"], "semi"))
         .group_by("client")
         .agg(hits.sum(), pl.min("claim"), seconds=SECONDS, samples=samples())
     )

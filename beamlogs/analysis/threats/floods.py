@@ -9,12 +9,9 @@ from .requests import STATUS, counted, findings, in_order, pace, samples
 
 # By the rule that holds the limit.
 _MINUTES = {"in_a_minute": 1, "in_ten_minutes": 10}
-# More clients than this at one rate are not far above everyone else: they are the site's load.
-_MOST_AT_ONCE, _SHARE_AT_ONCE = 3, 0.02
-# Those who share an address see many paths, and load assets or follow links.
-_CROWD_PATHS, _CROWD_ASSETS = 10, 0.2
 # The samples are taken from so many requests.
 _SAMPLED = 50
+_SHOWN = ("client", "time", "method", "path", "query", "status")
 
 
 def fewest_requests(rules: Rules) -> float:
@@ -30,23 +27,10 @@ def peaks(requests: pl.DataFrame, rules: Rules) -> pl.DataFrame:
         (~pl.col("asset") | (~pl.col("referred") & repeated))
         & (STATUS != 206)
         & ~path.str.contains(rules.flood.ignored).fill_null(False)
-        & pl.col("crawler_kind").ne_missing("monitoring")
+        & ~pl.col("monitors")
     )
-    sent = in_order(
-        requests.select(
-            "client",
-            "time",
-            "method",
-            "path",
-            "query",
-            "status",
-            "asset",
-            "referred",
-            "crawler_kind",
-        )
-    )
-    sent = sent.filter(counts).with_columns(one=1)
-    return pl.concat(_peaks(sent, rules))
+    sent = in_order(requests.select(*_SHOWN, "asset", "referred", "monitors")).filter(counts)
+    return pl.concat(_peaks(sent.select(*_SHOWN, one=1), rules))
 
 
 def _peaks(sent: pl.DataFrame, rules: Rules) -> Iterator[pl.DataFrame]:
@@ -75,8 +59,8 @@ def judge(
     """`known` clients, such as other threats and proxies, are no measure of what is ordinary."""
     limits, peak, limit = rules.flood, pl.col("peak"), pl.col("limit")
     many_agents = pl.col("agents") > rules.clients.own_agents
-    browses = pl.col("assets") >= _CROWD_ASSETS * pl.col("hits")
-    varied = pl.col("paths") >= _CROWD_PATHS
+    browses = pl.col("assets") >= limits.crowd_assets * pl.col("hits")
+    varied = pl.col("paths") >= limits.crowd_paths
     is_crowd = (browses & pl.col("referred_share").gt(0) & many_agents) | (
         varied & (browses | (many_agents & (pl.col("referred_share") >= 0.5)))
     )
@@ -90,7 +74,7 @@ def judge(
             over=(peak >= limit) & is_short, known=pl.col("client").is_in(known.implode())
         )
     )
-    most = min(max(_MOST_AT_ONCE, _SHARE_AT_ONCE * everyone), everyone - limits.others)
+    most = min(max(limits.most_at_once, limits.share_at_once * everyone), everyone - limits.others)
     floods = []
     for minutes in _MINUTES.values():
         ranked = rows.filter(pl.col("minutes") == minutes).sort(peak, descending=True)

@@ -11,6 +11,7 @@ from .requests import (
     counted,
     findings,
     in_order,
+    of_clients,
     pace,
     samples,
 )
@@ -19,21 +20,22 @@ _SENT_ON = STATUS.is_in([302, 303])
 _REFUSED = STATUS.is_in([400, 401, 403, 422, 423, 429])
 # Any other answer, such as a 301, a 404 or a 500, shows that no password was looked at.
 _IS_TRY = (pl.col("method") == "POST") & (ANSWERED | _SENT_ON | _REFUSED)
-_DOOR = pl.col("path").str.replace_all("//+", "/").str.replace(";.*", "").alias("door")
-# A form that is sent back with an error is larger than a script's "ok", and keeps its size.
-_SMALLEST_FORM, _SAME_SIZE = 200, 0.05
-# Someone who signs in needs no more tries than this.
-_FEW = 4
 
 
-def posts(requests: pl.DataFrame) -> pl.DataFrame:
-    return requests.filter(_IS_TRY).with_columns(_DOOR)
+def posts(requests: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+    return requests.filter(_IS_TRY).with_columns(_door(rules))
+
+
+def _door(rules: Rules) -> pl.Expr:
+    path = pl.col("path").str.replace_all("//+", "/").str.replace(";.*", "")
+    chosen = pl.col("query").str.extract(rules.password_guesser.sign_in_query, 0)
+    return pl.concat_str(path, chosen, separator="?", ignore_nulls=True).alias("door")
 
 
 def doors(tries: pl.DataFrame, rules: Rules) -> pl.DataFrame:
     """For each path, how many clients got in after a failure, and how many post there by habit."""
     failed_first = (STATUS == 401).any() & (ANSWERED | _SENT_ON).any()
-    got_in = (failed_first | _SENT_ON.any()) & (pl.len() <= _FEW)
+    got_in = (failed_first | _SENT_ON.any()) & (pl.len() <= rules.password_guesser.tries_to_get_in)
     by_habit = ANSWERED.sum() >= rules.password_guesser.tries
     return (
         tries.group_by("door", "client")
@@ -52,16 +54,15 @@ def repeaters(tries: pl.DataFrame, rules: Rules) -> pl.Series:
 def attempts(requests: pl.DataFrame, rules: Rules) -> pl.DataFrame:
     """A row for each client and path that it posted to often."""
     limits, size = rules.password_guesser, pl.col("bytes").filter(ANSWERED)
-    tries = posts(requests).filter(pl.len().over("client", "door") >= limits.tries)
-    fetched = requests.filter(SERVED & ~pl.col("asset")).with_columns(_DOOR)
+    tries = posts(requests, rules).filter(pl.len().over("client", "door") >= limits.tries)
+    fetched = of_clients(requests, tries["client"].unique()).filter(SERVED & ~pl.col("asset"))
     pages = (
-        fetched.group_by("client", "door")
+        fetched.group_by("client", _door(rules))
         .len("here")
         .with_columns(everywhere=pl.sum("here").over("client"))
     )
-    is_working = pl.col("user_agent").str.contains(limits.working_agents) | (
-        pl.col("crawler_kind") == "monitoring"
-    )
+    is_working = pl.col("user_agent").str.contains(limits.working_agents) | pl.col("monitors")
+    is_tool = pl.col("crawler_kind").is_in(["library", "scanner"]) | pl.col("user_agent").is_null()
     return (
         in_order(tries)
         .group_by("client", "door")
@@ -71,8 +72,9 @@ def attempts(requests: pl.DataFrame, rules: Rules) -> pl.DataFrame:
             sent_on=_SENT_ON.sum(),
             refused=_REFUSED.sum(),
             unauthorized=(STATUS == 401).sum(),
-            same_form=(size.median() >= _SMALLEST_FORM)
-            & (((size - size.median()).abs() <= _SAME_SIZE * size.median()).mean() >= 0.9),
+            size=size.median(),
+            same_size=((size / size.median() - 1).abs() <= limits.same_size).mean() >= 0.9,
+            tool=is_tool.fill_null(False).mean() > 0.5,
             scripted=pl.col("scripted").mean() > 0.5,
             as_browser=pl.col("as_browser").mean() > 0.5,
             working=is_working.fill_null(False).mean() > 0.5,
@@ -113,19 +115,7 @@ def judge(
         is_refused | gets_form_back | (is_sent_back & (tries >= limits.tries_in_doubt))
     )
 
-    poses = pl.col("as_browser") & ~pl.col("in_browser") & ~pl.col("scripted")
-    lets_others_in = pl.col("got_in") > pl.col("by_habit")
-    is_api = door.str.contains(limits.api)
-    keeps_failing = (pl.col("unauthorized") >= tries / 2) & is_refused & ~pl.col("working")
-    is_form = gets_form_back & pl.col("same_form") & ~pl.col("scripted") & ~pl.col("in_browser")
-    elsewhere = (
-        (tries >= limits.tries_elsewhere)
-        & ~door.str.contains(limits.not_sign_in)
-        & (
-            (keeps_failing & (poses | lets_others_in | (~is_api & ~pl.col("scripted"))))
-            | (is_form & (lets_others_in | (poses & (pl.col("by_habit") <= _FEW))))
-        )
-    )
+    elsewhere = _acts_as_sign_in(is_refused, gets_form_back, limits)
     guilty = (
         pl.when(door.str.contains(limits.tokens))
         .then(is_refused & (tries >= limits.tries_in_doubt) & ~door.str.contains("(?i)refresh"))
@@ -138,3 +128,28 @@ def judge(
         "{} to a sign-in{}: {}", counted(tries, "post"), pace(tries, pl.col("seconds")), "samples"
     )
     return findings(worst, "password_guesser", evidence)
+
+
+def _acts_as_sign_in(is_refused: pl.Expr, gets_form_back: pl.Expr, limits: Rules) -> pl.Expr:
+    """For a path whose name does not tell, where a program at its daily work may be posting."""
+    door, tries, size = pl.col("door"), pl.col("tries"), pl.col("size")
+    scripted, in_browser = pl.col("scripted"), pl.col("in_browser")
+    poses = pl.col("as_browser") & ~in_browser & ~scripted
+    lets_others_in = pl.col("got_in") > pl.col("by_habit")
+    is_named = door.str.contains(limits.near_sign_in)
+    is_page = ~door.str.contains(limits.api) & ~scripted
+
+    keeps_failing = (pl.col("unauthorized") >= tries / 2) & is_refused & ~pl.col("working")
+    is_form = gets_form_back & (size >= limits.form_bytes) & ~in_browser
+    by_tool = pl.col("tool") & is_page & (size >= limits.page_bytes)
+    is_rare = pl.col("by_habit") <= limits.tries_to_get_in
+    return (
+        (tries >= limits.tries_elsewhere)
+        & ~door.str.contains(limits.not_sign_in)
+        & (
+            (keeps_failing & (poses | lets_others_in | is_page | (is_named & ~scripted)))
+            | (is_refused & poses & (lets_others_in | is_named))
+            | (is_form & (lets_others_in | (is_named & is_page)))
+            | (is_form & pl.col("same_size") & is_rare & (poses | by_tool))
+        )
+    )

@@ -60,6 +60,7 @@ def profiles(requests: pl.DataFrame, browser_assets: float) -> pl.DataFrame:
             referred_share=pl.col("referred").filter(~asset).mean().fill_null(0),
             paths=pl.col("path").filter(~asset).n_unique(),
             agents=pl.col("user_agent").n_unique(),
+            browsers=pl.col("user_agent").filter(asset & SERVED & pl.col("referred")).n_unique(),
             follows_links=kind.is_in(_FOLLOWS_LINKS).fill_null(False).mean() > 0.5,
             searches=(kind == "search").fill_null(False).mean() > 0.5,
         )

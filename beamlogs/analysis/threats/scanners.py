@@ -16,8 +16,6 @@ _CLASS, _PROBE, _BYTES = pl.col("class"), pl.col("probe"), pl.col("bytes")
 _ODD_QUERY = (
     r"""(?i)['"(<;|`{]|\.\.|%(2[278e]|3[bc]|7[bc]|60)|union|etc|php|=.*=.*=|xdebug|invoke|url_"""
 )
-# So many probes with one answer show a page that stands in for all, even where others get a 404.
-_ALIKE_PROBES, _ALIKE_PROBES_AMONG_MISSING = 3, 6
 _LEAKS_NAMED = 5
 
 
@@ -123,7 +121,7 @@ def _with_answers(found: pl.DataFrame, home: pl.DataFrame, limits: Rules) -> pl.
     size = (_BYTES.clip(1).log() / limits.same_size).round().cast(pl.Int64)
     sizes = answered.filter(_BYTES > 0).select("probe", size=size).unique()
     near = pl.concat(sizes.with_columns(pl.col("size") + step) for step in (-1, 0, 1))
-    alike = _ALIKE_PROBES if answers_all else _ALIKE_PROBES_AMONG_MISSING
+    alike = limits.alike if answers_all else limits.alike_among_missing
     shared = near.group_by("size").agg(_PROBE.n_unique()).filter(alike <= _PROBE)["size"]
     stands_in = size.is_in(shared.implode())
     if answers_all:
@@ -132,7 +130,7 @@ def _with_answers(found: pl.DataFrame, home: pl.DataFrame, limits: Rules) -> pl.
     stands_in = stands_in.fill_null(False)
     if answers_all:
         probed = answered.group_by("probe").agg(like=stands_in.any(), odd=(_CLASS != "admin").any())
-        if probed["odd"].sum() >= _ALIKE_PROBES_AMONG_MISSING > lacking and (
+        if probed["odd"].sum() >= limits.alike_among_missing > lacking and (
             probed["like"].sum() < probed.height / 2
         ):
             # Every path gets a page of its own size, so that no answer can be told from the rest.

@@ -6,8 +6,8 @@ from .options import Rules
 from .requests import SECONDS, SERVED, counted, findings, in_order, pace, samples, target
 
 
-def judge(requests: pl.DataFrame, clients: pl.DataFrame, rules: Rules) -> pl.DataFrame:
-    """It needs no other client's requests than those given."""
+def walks(requests: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+    """A row for each long run of new pages that a client fetched with no pause."""
     limits, pages, path = rules.scraper, pl.col("pages"), pl.col("path")
     views = requests.filter(pl.col("as_browser") & SERVED & (pl.col("method") == "GET")).filter(
         path.str.contains(limits.page) & ~target().str.contains(limits.background)
@@ -15,7 +15,7 @@ def judge(requests: pl.DataFrame, clients: pl.DataFrame, rules: Rules) -> pl.Dat
     views = views.filter(pl.len().over("client") >= limits.pages)
     chosen = pl.col("query").str.extract_all(limits.page_parameter).list.join("")
     gap, pause = pl.col("gap"), limits.pause_minutes * 60
-    walks = (
+    return (
         in_order(views)
         .with_columns(gap=pl.col("time").diff().over("client").dt.total_milliseconds() / 1000)
         .with_columns(
@@ -34,19 +34,29 @@ def judge(requests: pl.DataFrame, clients: pl.DataFrame, rules: Rules) -> pl.Dat
             samples=samples(),
         )
         .filter((pages >= limits.pages) & (pages >= limits.new_share * pl.col("views")))
-        .join(clients, "client")
     )
+
+
+def judge(
+    long: pl.DataFrame, clients: pl.DataFrame, asset_share: float, rules: Rules
+) -> pl.DataFrame:
+    """`asset_share` is that of the whole log, which lacks assets that are served elsewhere."""
+    limits, pages = rules.scraper, pl.col("pages")
     fast = pages * 60 >= limits.pages_a_minute * pl.col("seconds")
+    racing = pages * 60 >= limits.pages_a_minute_beyond_doubt * pl.col("seconds")
     steady = pl.col("spread") <= limits.steadiness * pl.col("usual_gap")
     bare = pl.col("assets") < limits.assets_per_page * pl.col("requests")
     alone = pl.col("agents") <= rules.clients.own_agents
     very_many = pages >= limits.pages_beyond_doubt
+    # Where nobody loads assets, a fast walk with referrers may be an office with one browser.
+    like_machine = steady | (fast & (asset_share >= limits.assets_per_page))
     guilty = (
         (bare & ~pl.col("referred") & (fast | steady | very_many))
-        | (bare & alone & (fast | steady) & (pages >= limits.pages_with_referrers))
+        | (bare & alone & like_machine & (racing | (pages >= limits.pages_with_referrers)))
         | (alone & fast & steady & very_many)
     )
-    worst = walks.filter(guilty).sort(pages, "walk", descending=True).unique("client", keep="first")
+    rows = long.join(clients, "client")
+    worst = rows.filter(guilty).sort(pages, "walk", descending=True).unique("client", keep="first")
     evidence = pl.format(
         "{}{} under a browser's name, with {}: {}",
         counted(pages, "different page"),

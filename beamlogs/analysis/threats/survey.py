@@ -10,7 +10,7 @@ from ...model.batches import map_distinct
 from ...model.tables import HITS, TIME, Table
 from . import crawlers, floods, guessers, scanners, scrapers
 from .blocking import NOT_AN_ADDRESS, PRIVATE, Addresses
-from .options import ThreatOptions
+from .options import Rules, ThreatOptions
 from .requests import COLUMNS, of_clients, profiles, to_requests
 
 Rows = TypeVar("Rows")
@@ -20,7 +20,6 @@ Survey = dict[str, pl.DataFrame]
 KINDS = ("scanner", "password_guesser", "impostor", "scraper", "flood")
 _SEEN = {"hits": pl.Int64, "first_seen": TIME, "last_seen": TIME}
 _THREAT = {"client": pl.String, "kind": pl.String, **_SEEN, "evidence": pl.String}
-_MAY_BE_SEARCH_ENGINE = "may be a search engine"
 
 
 class ThreatTables(NamedTuple, Generic[Rows]):
@@ -51,10 +50,10 @@ TABLES = ThreatTables(
 
 def survey(requests: pl.DataFrame, options: ThreatOptions) -> Survey:
     """From `to_requests`. No client may have requests elsewhere."""
-    rules = options.rules
+    rules, hits = options.rules, pl.col("hits").cast(pl.Int64)
     bots = crawlers.name_bots(requests["user_agent"])
-    probes, posts = scanners.probes(requests, rules), guessers.posts(requests)
-    impostors = crawlers.impostors(requests, options.crawler_ranges)
+    probes, posts = scanners.probes(requests, rules), guessers.posts(requests, rules)
+    impostors = crawlers.impostors(requests, options)
     counts = requests["client"].value_counts()
     fewest = min(rules.scraper.pages, floods.fewest_requests(rules))
     busy = counts.filter(pl.col("count") >= fewest)["client"]
@@ -62,22 +61,22 @@ def survey(requests: pl.DataFrame, options: ThreatOptions) -> Survey:
     # Nearly all clients are none of these, and need no closer look.
     suspects = [busy, probes["client"], guessers.repeaters(posts, rules), impostors["client"]]
     theirs = of_clients(requests, pl.concat(suspects).unique())
-    theirs = theirs.join(bots.drop("crawler"), "user_agent", "left").with_columns(
-        as_browser=pl.col("crawler_kind").is_null()
-        & pl.col("user_agent").str.contains("^(Mozilla|Opera)/").fill_null(False)
-    )
+    agents = _agents(theirs, bots, rules)
+    theirs = theirs.join(agents, "user_agent", nulls_equal=True)
     clients, of_busy = profiles(theirs, rules.clients.browser_assets), of_clients(theirs, busy)
     unprobed = of_busy.filter(~pl.col("path").is_in(probes["path"].unique().implode()))
     return {
         "clients": clients,
-        "everyone": counts.select(pl.len()),
+        "everyone": requests.select(
+            clients=pl.lit(counts.height), hits=hits.sum(), assets=hits.filter("asset").sum()
+        ),
         "probes": probes,
         "missing": scanners.missing_paths(of_clients(theirs, probes["client"].unique()), probes),
         "home": scanners.home_sizes(requests),
         "attempts": guessers.attempts(theirs, rules),
         "doors": guessers.doors(posts, rules),
         "impostors": impostors,
-        "scrapers": scrapers.judge(unprobed, clients, rules),
+        "walks": scrapers.walks(unprobed, rules),
         "peaks": floods.peaks(of_busy, rules),
         "costs": crawlers.costs(requests, bots),
     }
@@ -89,18 +88,18 @@ def conclude(surveys: Sequence[Survey], options: ThreatOptions) -> ThreatTables[
     site = {name: pl.concat(each[name] for each in surveys) for name in surveys[0]}
     rules, clients = options.rules, _placed(site["clients"], Addresses(options))
     probers, leaks = scanners.judge(site["probes"], site["missing"], site["home"], clients, rules)
+    everyone, hits, assets = site["everyone"].sum().row(0)
     found = [
         probers,
         guessers.judge(site["attempts"], site["doors"], clients, rules),
         site["impostors"],
-        site["scrapers"],
+        scrapers.judge(site["walks"], clients, assets / max(hits, 1), rules),
     ]
     set_apart = clients.filter(pl.col("verified") | pl.col("proxy").is_not_null())
     known = pl.concat(each["client"] for each in (*found, set_apart))
-    everyone = site["everyone"].sum().item()
     found.append(floods.judge(site["peaks"], clients, known, everyone, rules))
 
-    threats = _ranked(pl.concat(found), clients, leaks)
+    threats = _ranked(pl.concat(found), clients, leaks, rules)
     costs = site["costs"].group_by("crawler_kind", "crawler").sum()
     frames = (
         threats.filter(pl.col("proxy").is_null()),
@@ -127,6 +126,16 @@ def find_threats(
     return conclude([survey(requests, options)], options)
 
 
+def _agents(requests: pl.DataFrame, bots: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+    agent, kind = pl.col("user_agent"), pl.col("crawler_kind")
+    agents = requests.select(agent.unique()).join(bots.drop("crawler"), "user_agent", "left")
+    monitors = ((kind == "monitoring") | agent.str.contains(rules.clients.monitors)).fill_null(
+        False
+    )
+    as_browser = kind.is_null() & agent.str.contains("^(Mozilla|Opera)/") & ~monitors
+    return agents.with_columns(monitors=monitors, as_browser=as_browser.fill_null(False))
+
+
 def _placed(clients: pl.DataFrame, addresses: Addresses) -> pl.DataFrame:
     client = clients["client"]
     return clients.with_columns(
@@ -136,24 +145,31 @@ def _placed(clients: pl.DataFrame, addresses: Addresses) -> pl.DataFrame:
     )
 
 
-def _ranked(found: pl.DataFrame, clients: pl.DataFrame, leaks: pl.DataFrame) -> pl.DataFrame:
+def _ranked(
+    found: pl.DataFrame, clients: pl.DataFrame, leaks: pl.DataFrame, rules: Rules
+) -> pl.DataFrame:
     kind, spared = pl.col("kind"), pl.col("spared")
     # A proxy's pace is that of all its visitors together, and a crawler may be among them.
     shows_through_proxy = kind.is_in(["scanner", "password_guesser"])
     has_no_place = spared.is_in([NOT_AN_ADDRESS, PRIVATE]).fill_null(False)
-    only_fast = (kind == "flood").all().over("client")
+    # Anyone can lead a real search engine to a probe, by a link.
+    may_search = pl.col("searches") & kind.is_in(["flood", "scanner"]).all().over("client")
+    in_doubt = (
+        pl.when(pl.col("browsers") > rules.clients.own_agents)
+        .then(pl.lit("many people share this address"))
+        .when(may_search)
+        .then(pl.lit("may be a search engine"))
+    )
     return (
         found.join(clients, "client")
         .filter(
-            ~pl.col("verified"),
+            ~pl.col("verified") | (kind == "impostor"),
             pl.col("proxy").is_null() | shows_through_proxy,
             ~((kind == "impostor") & has_no_place),
         )
         .with_columns(
             leak=(kind == "scanner") & pl.col("client").is_in(leaks["client"].implode()),
-            never_blocked=spared.fill_null(
-                pl.when(pl.col("searches") & only_fast).then(pl.lit(_MAY_BE_SEARCH_ENGINE))
-            ),
+            never_blocked=spared.fill_null(in_doubt),
         )
         .sort(~pl.col("leak"), -pl.col("hits"), "client", kind.cast(pl.Enum(KINDS)))
     )

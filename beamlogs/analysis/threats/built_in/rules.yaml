@@ -6,6 +6,8 @@ clients:
   browser_assets: 3
   # One person has a phone and a browser or two. More user agents than this are many people.
   own_agents: 3
+  # Health checks and monitors, beside those that the crawlers' list knows.
+  monitors: health[_-]?check | kube-probe | googlehc | uptime | monitor | blackbox | check_http
 
 scanner:
   # Each distinct probe gives points. A secret or an exploit is enough alone, since nobody asks for
@@ -29,6 +31,10 @@ scanner:
   missing_share: 0.6
   # Answers whose sizes differ by less than this share are the same page, such as an app's shell.
   same_size: 0.03
+  # So many probes with the same answer show a page that stands in for every path. It takes the
+  # second number where other probes get a 404, since two leaked files may well be of one size.
+  alike: 3
+  alike_among_missing: 6
   # Paths that are never probes here, and paths that are as bad as a secret.
   ignored: ^/\.well-known/(acme-challenge|pki-validation)/
   more: ""
@@ -64,6 +70,9 @@ scanner:
     | ^/server-(status|info) | /_profiler/ | /telescope/requests | /debug/(default/view|pprof|vars)
     | /\.ds_store$ | /\.(idea|vscode)/ | ^/docker-compose\.ya?ml$ | /_all_dbs$ | /v2/_catalog$
     | /(wp-content/debug|logs/laravel)\.log$ | /(elmah|trace)\.axd$ | /wp-config\.php$
+    | ^/\.(?:[a-v_]|[x-z])[\w.-]*(/|$) | \.(php|aspx?|jsp|ya?ml|json|ini|conf)(\.(bak|old|orig|save)|~)$
+    | ^/(appsettings[\w.]*|composer|auth)\.(json|lock)$ | ^/(error_log|(error|debug|access)\.log)$
+    | ^/(settings|config|local_settings)\.(py|ini|inc|env)$ | ^/(dockerfile|application\.(ya?ml|properties))$
   # The doors of well-known software. They count only where the site has no such door.
   admin: >
     /wp-login\.php | /wp-admin(/|$) | /xmlrpc\.php | /wlwmanifest\.xml$ | /fckeditor/
@@ -73,6 +82,8 @@ scanner:
     | ^/(admin|install|installer|setup|config|configuration|test|upl|upload|db|\d)\.php$
     | ^/(host-)?manager/(html|status|text) | ^/config\.(json|ya?ml)$ | ^/login\.action$
     | ^/remote/login | ^/dana-na/ | ^/global-protect/ | ^/evox/about | ^/sdk$
+    | ^/(wp-(content|includes)/[\w/.-]+|wp-\w+)\.php$ | ^/(swagger[\w-]*|api-docs|graphiql)\b
+    | ^/(magento_version|downloader|cfide|struts\w*|nagios|zabbix|webdav|h2-console|hudson)(/|$)
 
 password_guesser:
   # A person gives up, or resets the password, well before this many failures.
@@ -80,18 +91,30 @@ password_guesser:
   # A real browser needs this many, as does a client whose failures are only redirects.
   tries_in_doubt: 25
   # At a path that only behaves like a sign-in, it takes this many.
-  tries_elsewhere: 30
+  tries_elsewhere: 20
   # People behind one address do get in. A guesser's successes stay below this share.
   success_share: 0.1
   # Where failure and success look alike, those who got in go on to other pages. A guesser asks
   # for fewer than this many of those for each try.
   pages_per_try: 0.5
+  # Someone who knows the password is in after this many tries. Such people show a path to be a
+  # sign-in, and so does a form that comes back: an answer that keeps its size within this share.
+  tries_to_get_in: 4
+  same_size: 0.05
+  # A form has more bytes than a script's "ok". It takes the second number if the client admits
+  # to being an HTTP library, as honest programs do too.
+  form_bytes: 200
+  page_bytes: 1000
   # The end of a sign-in's path.
   sign_in: >
     (log[_-]?[io]n|sign[_-]?[io]n|authenticate|authentication|/auth|/sessions?|/xmlrpc
     | security_check | login_check | /callback/credentials | /administrator(/index)?
     | anmelden | anmeldung | connexion | iniciar[_-]?sesion | entrar | acceso | accedi | inloggen)
     (\.\w+)?/?$
+  # Some software has one path, and chooses the sign-in by the query.
+  sign_in_query: (^|&)(a|act|action|controller|do|mode|op|page|r|route|task|title|view)=[^&]*(log|sign)[_-]?in\b
+  # What lies under these may be a sign-in, as /login/check is.
+  near_sign_in: (^|[/_.-])(log[_-]?[io]n|sign[_-]?in|auth|sso|passw(or)?d|credentials)([/_.-]|$)
   # Programs ask for tokens all day and get them, so here only a refusal counts.
   tokens: (token|/oauth2?/\w+|/auth/session|/otp|/2fa|/mfa)(\.\w+)?/?$
   # Programs post to these again and again, and go on when their key has expired.
@@ -99,10 +122,15 @@ password_guesser:
     ajax | cron | hook | graphql | rpc$ | /(collect|track|beacon|events?|logs?|metrics|ingest|rum)\b
     | telemetry | analytics | report | ping | poll | heartbeat | health | refresh | sync | search
     | upload | socket | /inbox | /git-\w+-pack | autodiscover | /ews/ | /_bulk | /(push|write|save)\b
+    | soap | \.(svc|asmx)\b | /(notify|callback|ipn|status|check-?in)\b
   # Under these, a path must be named or seen to be a sign-in, unless a browser's name is claimed.
   api: (^|/)(api|rest|v\d+|wp-json)/
   # These use a sign-in's path for their daily work, so only their refusals count.
   working_agents: jetpack | wordpress | wp-(iphone|android)
+
+impostor:
+  # Feed readers say that they are "like Googlebot", and agents link to their operator's site.
+  no_claim: \b(like|not)\s+[\w-]+ | https?://[^\s;)]+ | \S+@[^\s;)]+
 
 scraper:
   # Distinct pages with no pause of `pause_minutes`. A keen reader opens a few dozen.
@@ -118,6 +146,8 @@ scraper:
   assets_per_page: 0.1
   # Nobody reads at this rate.
   pages_a_minute: 20
+  # Nobody even leafs through pages at this rate, so referrers are no excuse.
+  pages_a_minute_beyond_doubt: 60
   # A timer's pauses are alike: their middle half spans less than this share of their median.
   steadiness: 0.7
   # A page has no ending, or one of these. What scripts fetch in the background is no page.
@@ -131,12 +161,18 @@ flood:
   in_a_minute: 300
   in_ten_minutes: 1000
   # It must also be this many times the most that any ordinary client sent.
-  times_others: 4
+  times_others: 3
   # A log needs this many other clients to compare with.
   others: 5
+  # More clients at one rate than this, and than this share of all, are the site's usual load.
+  most_at_once: 3
+  share_at_once: 0.02
+  # Those who share an address see this many paths, and this share of their requests are assets.
+  crowd_paths: 10
+  crowd_assets: 0.2
   # A client that keeps up its rate for longer is part of the site's usual load, as a partner's
   # program is, unless it sends `beyond_doubt` times the limit.
   longest_minutes: 60
   beyond_doubt: 10
   # Health checks and the pieces of maps and videos come fast by design.
-  ignored: /(health\w*|ping|ready\w*|live[zn]\w*|metrics)/?$ | \.(ts|m4s|pbf|mvt)$
+  ignored: /(health\w*|ping|status|up|ready\w*|live[zn]\w*|metrics)/?$ | \.(ts|m4s|pbf|mvt)$
