@@ -15,6 +15,7 @@ from .patterns import pattern_accuracy, patterns
 from .replay import replay
 from .stacks import stacks
 from .streaming import streams
+from .threats import threats
 from .timing import Bench, Run, Yardstick, row
 
 _JOBS = ("histogram", "sessions")
@@ -104,7 +105,7 @@ _PARTS = {
     for part in (
         *(peers, other_peers, commands),
         *(formats, stacks, shapes, growth, engines, replay, streams),
-        *(patterns, pattern_accuracy),
+        *(threats, patterns, pattern_accuracy),
     )
 }
 

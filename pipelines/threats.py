@@ -92,6 +92,8 @@ def _show(job: "Job") -> None:
         terminal.show("Crawlers by purpose")
         costs = job.results.head("crawler_costs", rows, job.writer.tables["crawler_costs"])
         show_table(_by_purpose(costs))
+        if not job.settings.crawler_ranges:
+            terminal.show("These names are unchecked. --crawler_ranges finds the impostors.")
         terminal.show()
 
 

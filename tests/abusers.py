@@ -183,3 +183,13 @@ def planted():
         f"45.77.1.{n}": (lines(requests, f"45.77.1.{n}"), kind)
         for n, (kind, requests) in enumerate(listed, 1)
     }
+
+
+def one_of_each():
+    """The lines of an abuser of each kind, of a leak, and of a probe through a CDN."""
+    fast = [next(iter(ways.values())) for ways in ABUSERS.values()]
+    return [
+        *(line for n, each in enumerate(fast, 1) for line in lines(each, f"45.77.1.{n}")),
+        hit(0, "/.aws/credentials", "45.77.1.9", size=116),
+        hit(0, "/.env", "162.158.0.1", status=404),
+    ]

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from beamlogs.generate.access import access_log
 from beamlogs.generate.writing import write_log as write_chunks
-from tests import support
+from tests import abusers, support
 
 settings.register_profile(
     "seeded",
@@ -64,12 +64,13 @@ def write_log(tmp_path):
 
 @pytest.fixture(scope="session")
 def awkward_logs(tmp_path_factory):
-    """A folder with a file large enough to split, rejects, and a damaged archive."""
+    """A folder with a file large enough to split, rejects, a damaged archive and abusers."""
     folder = tmp_path_factory.mktemp("logs")
     write_chunks(access_log(40_000, seed=3, days=3, public=False), str(folder / "large.log"), "")
     sample = (support.SAMPLE / "access.log").read_bytes()
     (folder / "bad.log").write_bytes(sample[: sample.index(b"\n", 9000)] + b"\nnot a log line\n\n")
     (folder / "cut.log.gz").write_bytes(gzip.compress(sample, mtime=0)[:20_000])
+    (folder / "abusers.log").write_text("".join(f"{line}\n" for line in abusers.one_of_each()))
     return folder
 
 

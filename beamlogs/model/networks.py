@@ -17,6 +17,8 @@ Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 _LARGEST = 16 << 20
 _RANGE_KEY = re.compile(r"(?i)prefix|cidr|address|range|^ips?(?:v[46])?$")
 _EVERY_CDN = "CDN"
+# No operator has a wider network than a /8.
+_WIDEST = 8
 
 
 class Owners:
@@ -97,15 +99,20 @@ def _read(path: str, flag: str) -> list[Network]:
         raise UsageError(f"--{flag}: cannot read {path}: {error.strerror}") from None
     if len(data) > _LARGEST:
         raise UsageError(f"--{flag}: {path} is larger than 16 MiB")
-    text = data.decode(json.detect_encoding(data), "replace")
+    text = "\n".join(data.decode(json.detect_encoding(data), "replace").splitlines())
     networks = []
     try:
         entries = _json_entries(text) if text.lstrip()[:1] in ("{", "[") else _plain_entries(text)
     except json.JSONDecodeError as error:
         raise UsageError(f"--{flag}: {path}, line {error.lineno}: bad JSON: {error.msg}") from None
+    except RecursionError:
+        raise UsageError(f"--{flag}: {path}, line 1: the JSON is nested too deeply") from None
     for entry in entries:
         try:
-            networks.append(_to_network(entry))
+            networks.append(network := _to_network(entry))
+            if network.prefixlen < _WIDEST:
+                # A file that was cut inside /27 must not vouch for a quarter of the world.
+                ipaddress.ip_network(entry.strip())
         except ValueError:
             found = re.search(
                 rf'(?m)^[^#\n]*?(?<![^\s,"\[:]){re.escape(entry)}(?![^\s,"#\]}}])', text
@@ -135,6 +142,9 @@ def _json_entries(text: str) -> list[str]:
                     yield from entries(each, bool(_RANGE_KEY.search(key)))
         elif isinstance(value, list):
             for each in value:
+                if is_range and isinstance(each, dict) and not any(map(_RANGE_KEY.search, each)):
+                    # Under a mistyped key, a range would be lost. The key is refused in its place.
+                    yield next(iter(each), "{}")
                 yield from entries(each, is_range)
         elif is_range and value is not None:
             yield str(value)

@@ -67,22 +67,17 @@ def judge(
     is_short = (pl.col("busy_minutes") <= limits.longest_minutes) | (
         peak >= limits.beyond_doubt * limit
     )
-    rows = (
-        tops.join(clients, "client")
-        .filter(~is_crowd)
-        .with_columns(
-            over=(peak >= limit) & is_short, known=pl.col("client").is_in(known.implode())
-        )
-    )
+    rows = tops.join(clients, "client").filter(~is_crowd)
+    rows = rows.with_columns(over=(peak >= limit) & is_short)
     most = min(max(limits.most_at_once, limits.share_at_once * everyone), everyone - limits.others)
     floods = []
     for minutes in _MINUTES.values():
-        ranked = rows.filter(pl.col("minutes") == minutes).sort(peak, descending=True)
-        ordinary = _most_of_ordinary(
-            ranked.filter(~pl.col("known")), int(most), limits.times_others
-        )
+        ranked = rows.filter(pl.col("minutes") == minutes).sort(peak, "client", descending=True)
+        others = ranked.filter(~pl.col("client").is_in(known.implode()))
+        ordinary = _most_of_ordinary(others, int(most), limits.times_others)
         above = pl.col("over") & (peak >= limits.times_others * ordinary) & (most > 0)
         floods.append(ranked.filter(above))
+        known = pl.concat([known, floods[-1]["client"]])
     evidence = pl.format(
         "{}{} up to {} UTC, at least {} times any ordinary client: {}",
         counted(peak, "request"),
