@@ -46,13 +46,16 @@ class Query:
         anonymize_ip: bool = False,
         advance: Callable[[int], object] = lambda size: None,
     ) -> None:
-        self.input, self._selection = input, selection or Selection()
-        self.question, self._anonymize, self._advance = (
-            question or Question(),
-            anonymize_ip,
-            advance,
-        )
-        self.totals = Totals()
+        self.input, self.selection = input, selection or Selection()
+        self.question, self.anonymize_ip = question or Question(), anonymize_ip
+        self.totals, self._advance = Totals(), advance
+
+    def batches(self, *, whole_addresses: bool = False) -> Iterator[tuple[str, pl.DataFrame]]:
+        """All hits and events as they are read, each batch with the name of its table."""
+        wanted = {name: self.input.table(name).schema for name in sorted(self.input.plan.tables)}
+        masks = self.anonymize_ip and not whole_addresses
+        for name, batch in self._read_named(wanted, lambda kept, *_: kept):
+            yield name, mask_batch(batch, name) if masks else batch
 
     def frame(self, table: str = "hits", columns: Iterable[str] | None = None) -> pl.DataFrame:
         """`hits`, `events` or `rejects`, with the named columns, or else the logged and added."""
@@ -68,7 +71,7 @@ class Query:
             found = self._read({table: names}, lambda kept, *_: kept)
         shown = list(dict.fromkeys(empty.columns if columns is None else columns))
         whole = pl.concat([empty.select(shown), *(detach(each.select(shown)) for each in found)])
-        return mask_batch(whole, table) if self._anonymize else whole
+        return mask_batch(whole, table) if self.anonymize_ip else whole
 
     def top(
         self,
@@ -82,7 +85,7 @@ class Query:
     ) -> pl.DataFrame:
         """The table that the transform `Top` gives for the same arguments."""
         asked = to_names(by), to_names(measures), sort, top, visitor
-        ranking = Ranking.of(table, *asked, self._anonymize)
+        ranking = Ranking.of(table, *asked, self.anonymize_ip)
         records = self._table(table, ranking.columns)
         counts = self._read(
             {table: ranking.columns},
@@ -98,7 +101,7 @@ class Query:
         stored = {name: self.input.table(name).schema for name in _RECORDS}
         wanted = {
             name: [*(columns if self.input.has_stored_tables else search.PLACE)]
-            + ["client"] * (self._anonymize and "client" in columns)
+            + ["client"] * (self.anonymize_ip and "client" in columns)
             for name, columns in stored.items()
         }
         return search.in_time_order(self._read(wanted, self._find_lines), limit)
@@ -107,7 +110,7 @@ class Query:
         self, kept: dict[str, pl.DataFrame], parsed: Parsed, segments: Sequence[Segment]
     ) -> dict[str, pl.DataFrame]:
         if not segments:
-            masked = (mask_batch(kept[n], n) if self._anonymize else kept[n] for n in kept)
+            masked = (mask_batch(kept[n], n) if self.anonymize_ip else kept[n] for n in kept)
             return dict(zip(kept, map(search.written_lines, masked), strict=True))
         if not kept:
             return {}
@@ -118,7 +121,7 @@ class Query:
         )
         records = pl.concat(batch.select("time", *search.PLACE) for batch in kept.values())
         found = search.logged_lines(records, places, segments, self.input.parser.options.encoding)
-        if self._anonymize:
+        if self.anonymize_ip:
             found = search.mask_lines(found, kept["hits"]["client"] if "hits" in kept else None)
         return {"lines": found}
 
@@ -130,18 +133,23 @@ class Query:
         return self.question.plan(*self._tables(name), columns).table()
 
     def _read(self, wanted: Mapping[str, Iterable[str]], digest: _Digest) -> Iterator[pl.DataFrame]:
+        return (batch for _, batch in self._read_named(wanted, digest))
+
+    def _read_named(
+        self, wanted: Mapping[str, Iterable[str]], digest: _Digest
+    ) -> Iterator[tuple[str, pl.DataFrame]]:
         plans, tables = {}, []
         for name, columns in wanted.items():
             whole, beside = self._tables(name)
             plans[name] = self.question.plan(whole, beside, columns)
             needs = self.question.needs(whole, beside, columns)
-            needs |= selection_columns(self._selection, name, whole.schema)
+            needs |= selection_columns(self.selection, name, whole.schema)
             tables.append(whole.select(needs))
 
         def answer(parsed: Parsed, segments: Sequence[Segment]) -> Parsed:
             kept = {}
             for name, batch in parsed.records.items():
-                selected, filtered = select(batch, self._selection, name)
+                selected, filtered = select(batch, self.selection, name)
                 if (batch := plans[name].apply(selected)).height:
                     kept[name] = batch
                 filtered["where"] = selected.height - batch.height
@@ -150,7 +158,7 @@ class Query:
 
         return self._run(tables, answer)
 
-    def _run(self, tables: list[Table], answer: Any) -> Iterator[pl.DataFrame]:
+    def _run(self, tables: list[Table], answer: Any) -> Iterator[tuple[str, pl.DataFrame]]:
         source, self.totals = self.input, Totals()
 
         def results(reading: Reading) -> Iterator[Parsed]:
@@ -164,13 +172,13 @@ class Query:
             ) as run:
                 for parsed in results(run):
                     self.totals.add(
-                        mask_totals(parsed.totals) if self._anonymize else parsed.totals
+                        mask_totals(parsed.totals) if self.anonymize_ip else parsed.totals
                     )
-                    yield from parsed.records.values()
+                    yield from parsed.records.items()
             source.budget.check_whole(self.totals)
         except RunFailed as failure:
             message = unseal(str(failure)) or str(failure)
-            if self._anonymize:
+            if self.anonymize_ip:
                 (message,) = mask_totals(Totals(warnings={message})).warnings
             raise RunFailed(message) from None
 

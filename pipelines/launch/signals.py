@@ -30,6 +30,14 @@ def sigterm_as_interrupt() -> Iterator[None]:
         yield
 
 
+def hangup_as_interrupt() -> contextlib.AbstractContextManager[None]:
+    """For a terminal that is closed, unless `nohup` has said to go on."""
+    hangup = getattr(signal, "SIGHUP", None)
+    if hangup is None or signal.getsignal(hangup) == signal.SIG_IGN:
+        return contextlib.nullcontext()
+    return handling(hangup, signal.default_int_handler)
+
+
 def _as_interrupt(number: int, frame: Any) -> None:
     handler = signal.getsignal(signal.SIGINT)
     (handler if callable(handler) else signal.default_int_handler)(number, frame)
