@@ -87,6 +87,16 @@ def known_cdns(inlined: tuple[str, ...] = ()) -> Owners:
     return Owners(shipped | {spelled.get(name.lower(), name): given[name] for name in given})
 
 
+def spell_out_cdns(proxies: Iterable[str], inlined: Sequence[str]) -> tuple[str, ...]:
+    """The proxies' networks, with a CDN's ranges in place of its name."""
+    spelled: list[str] = []
+    for proxy in proxies:
+        cdns = known_cdns(tuple(inlined)).networks if proxy[:1].isalpha() else {}
+        named = [each for name, each in cdns.items() if name.lower() == proxy.lower()]
+        spelled += map(str, named[0]) if named else [proxy]
+    return tuple(spelled)
+
+
 def _to_network(text: str) -> Network:
     return ipaddress.ip_network(text.strip(), strict=False)
 

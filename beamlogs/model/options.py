@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .errors import UsageError
-from .networks import inline_cdn_ranges
+from .networks import inline_cdn_ranges, spell_out_cdns
 from .path_patterns import to_route
 from .values import is_relative, to_bound, to_instant, to_names, to_zone
 
@@ -103,9 +103,10 @@ class ParseOptions:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "log_timezone", to_zone(self.log_timezone))
-        object.__setattr__(self, "trusted_proxies", to_names(self.trusted_proxies))
         object.__setattr__(self, "format_files", _read_format_files(self.format_files))
         object.__setattr__(self, "cdn_ranges", inline_cdn_ranges(to_names(self.cdn_ranges)))
+        proxies = spell_out_cdns(to_names(self.trusted_proxies), self.cdn_ranges)
+        object.__setattr__(self, "trusted_proxies", proxies)
         if self.date is not None:
             object.__setattr__(self, "date", to_date(self.date))
         if bool(self.log_format) + bool(self.json_fields) + (self.format != "auto") > 1:

@@ -94,12 +94,13 @@ class Totals:
         ]
 
     def _cdns(self) -> list[str]:
+        # No exact share, or a stream would repeat the warning each time that it moves.
         return [
-            f"{hits / self.by_cdn.total():.0%} of the hits come from addresses of {cdn}, so "
-            "clients, visitors and places are the CDN's servers and not your visitors. Log the "
+            f"{'most' if 2 * hits > self.by_cdn.total() else 'many'} hits come from addresses of "
+            f"{cdn}, so clients, visitors and places are the CDN's servers. Log the "
             f"{'CF-Connecting-IP' if cdn == 'Cloudflare' else 'X-Forwarded-For'} header as the "
             "client (nginx: real_ip_header; Apache: RemoteIPHeader). If X-Forwarded-For is "
-            "logged already, give the CDN's ranges as --trusted_proxies."
+            f"logged already, add --trusted_proxies {cdn}."
             for cdn, hits in sorted(self.by_cdn.items())
             if cdn != NO_CDN and hits >= _BEHIND_CDN * self.by_cdn.total()
         ]

@@ -147,7 +147,7 @@ PARSING = (
     Flag(
         "trusted_proxies",
         "CIDR",
-        "take the client from behind these proxies",
+        "take the client from behind these proxies, or a CDN such as Cloudflare",
         many=True,
         words=True,
     ),

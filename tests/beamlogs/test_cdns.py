@@ -70,7 +70,7 @@ def test_both_ends_of_every_built_in_range_are_counted():
 
 def test_the_warning_names_the_cdn_and_what_to_log():
     (warning,) = warnings(["162.158.1.1", "::ffff:172.70.1.1", "2606:4700::1", "162.160.0.0"])
-    assert warning.startswith("75% of the hits come from addresses of Cloudflare")
+    assert warning.startswith("most hits come from addresses of Cloudflare")
     assert "CF-Connecting-IP" in warning
 
 
@@ -80,7 +80,10 @@ def test_a_few_visitors_through_a_relay_give_no_warning():
 
 def test_a_client_from_behind_the_cdn_gives_no_warning():
     line = hit(client="162.158.1.1") + ' "192.0.2.1"'
-    assert parse([line], trusted_proxies="162.158.0.0/15").totals.summary({})["warnings"] == []
+    for proxies in ("162.158.0.0/15", ["fd00::/8", "cloudflare"]):
+        parsed = parse([line], trusted_proxies=proxies)
+        assert parsed.records["hits"]["client"].to_list() == ["192.0.2.1"]
+        assert parsed.totals.summary({})["warnings"] == []
 
 
 def test_a_flag_replaces_the_ranges_and_workers_need_no_file(tmp_path):

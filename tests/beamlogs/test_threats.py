@@ -171,6 +171,19 @@ def test_other_peoples_success_shows_a_sign_in_whose_answers_differ():
     assert kinds(found(members + tries)) == {("45.77.0.1", "password_guesser")}
 
 
+def test_a_log_without_addresses_still_shows_what_happened():
+    hits = hits_of([hit(0, "/.env", size=420, agent=GOOGLEBOT)]).with_columns(client=None)
+    tables = find_threats(hits, GOOGLE)
+    assert (tables.threats.height, tables.leaks.height, tables.crawler_costs.height) == (0, 1, 1)
+
+
+def test_a_flood_is_told_by_its_own_span():
+    (evidence,) = found(lines(each(0.02, ["/"] * 1501), "45.77.0.1")).threats["evidence"]
+    assert evidence.startswith(
+        "1,501 requests in 30 seconds (50 a second) up to 2024-03-05 10:00:30"
+    )
+
+
 def test_many_heavy_clients_are_the_usual_load():
     heavy = each(0.1, ["/api/items"] * 400, agent=abusers.SCRIPT)
     assert kinds(found(line for n in range(8) for line in lines(heavy, f"45.77.0.{n}"))) == set()

@@ -88,7 +88,7 @@ def test_the_block_list_of_a_real_log_behind_cloudflare(run):
     blocked = (result.folder / "blocklist.conf").read_text().split()
     assert "143.198.91.39" in blocked
     assert not [each for each in blocked if each.startswith(("162.158.", "172.", "141.101.", ":"))]
-    assert "70% of the hits come from addresses of Cloudflare" in result.err
+    assert "most hits come from addresses of Cloudflare" in result.err
 
 
 def test_it_prints_its_answer(write_log, capsys):
@@ -137,4 +137,4 @@ def test_commands_that_count_clients_warn_behind_a_cdn(command, warns, write_log
 def test_parsed_tables_warn_too(write_log, run, capsys):
     parsed = run("parse", "--input", write_log([hit(client="151.101.0.1")])).folder
     assert main(["top", str(parsed), "--by", "client"]) == 0
-    assert "100% of the hits come from addresses of Fastly" in capsys.readouterr().err
+    assert "most hits come from addresses of Fastly" in capsys.readouterr().err

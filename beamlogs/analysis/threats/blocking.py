@@ -7,6 +7,7 @@ from ...model.errors import UsageError
 from ...model.networks import Owners, known_cdns
 from .crawlers import crawler_owners
 from .options import ThreatOptions
+from .requests import NO_CLIENT
 
 BLOCKLIST = "blocklist.conf"
 BLOCKLIST_FORMATS = ("nginx", "apache", "plain")
@@ -26,10 +27,12 @@ class Addresses:
         self._cdns = known_cdns(tuple(options.cdn_ranges))
         self._crawlers = crawler_owners(tuple(options.crawler_ranges))
         self._proxies = Owners({"a trusted proxy": options.trusted_proxies})
-        self._spared = Owners({"--allow": options.allow, PRIVATE: _NOT_PUBLIC})
+        self._spared = Owners({"allowed": options.allow, PRIVATE: _NOT_PUBLIC})
 
     def proxy(self, client: str) -> str | None:
         """The CDN or proxy that passed on other people's requests from this address."""
+        if client == NO_CLIENT:
+            return "addresses that were not logged"
         return next(iter(self._cdns.of(client) + self._proxies.of(client)), None)
 
     def is_crawler(self, client: str) -> bool:

@@ -47,7 +47,12 @@ def _peaks(sent: pl.DataFrame, rules: Rules) -> Iterator[pl.DataFrame]:
         )
         at_peak = time.is_between(pl.col("until") - pl.duration(minutes=minutes), "until", "right")
         shown = rows.join(tops, "client", maintain_order="left").filter(at_peak)
-        shown = shown.group_by("client").head(_SAMPLED).group_by("client").agg(samples=samples())
+        shown = (
+            shown.group_by("client")
+            .head(_SAMPLED)
+            .group_by("client")
+            .agg(since=time.min(), samples=samples())
+        )
         yield tops.join(shown, "client").with_columns(
             minutes=minutes, limit=float(getattr(rules.flood, name))
         )
@@ -81,7 +86,7 @@ def judge(
     evidence = pl.format(
         "{}{} up to {} UTC, at least {} times any ordinary client: {}",
         counted(peak, "request"),
-        pace(peak, pl.col("minutes") * 60),
+        pace(peak, (pl.col("until") - pl.col("since")).dt.total_seconds()),
         pl.col("until").dt.strftime("%Y-%m-%d %H:%M:%S"),
         pl.lit(f"{limits.times_others:g}"),
         "samples",

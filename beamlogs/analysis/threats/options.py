@@ -12,7 +12,7 @@ import polars as pl
 import yaml
 
 from ...model.errors import UsageError, unknown_name
-from ...model.networks import Owners, inline_cdn_ranges, inline_ranges
+from ...model.networks import Owners, inline_cdn_ranges, inline_ranges, spell_out_cdns
 from ...model.values import to_names
 
 # The sections of rules.yaml, with their values, as attributes.
@@ -37,11 +37,13 @@ class ThreatOptions:
     rules: Rules = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
+        cdns = inline_cdn_ranges(to_names(self.cdn_ranges))
+        proxies = spell_out_cdns(to_names(self.trusted_proxies), cdns)
         checked = {
             "crawler_ranges": inline_ranges(to_names(self.crawler_ranges), "crawler_ranges"),
-            "cdn_ranges": inline_cdn_ranges(to_names(self.cdn_ranges)),
+            "cdn_ranges": cdns,
             "allow": _networks(self.allow, "allow"),
-            "trusted_proxies": _networks(self.trusted_proxies, "trusted_proxies"),
+            "trusted_proxies": _networks(proxies, "trusted_proxies"),
             "rules": _rules(self.threat_rules or {}),
         }
         for name, value in checked.items():

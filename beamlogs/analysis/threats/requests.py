@@ -9,6 +9,8 @@ COLUMNS = (
     *("time", "client", "method", "path", "query"),
     *("status", "bytes", "referrer", "user_agent"),
 )
+# Stands for all whose address was not logged.
+NO_CLIENT = "(none)"
 # Crawlers of these kinds follow links wherever they lead. The rest are tools in anyone's hands.
 _FOLLOWS_LINKS = ("search", "ai", "seo", "monitoring", "advertising", "social", "feed", "archiver")
 _SAMPLES, _SAMPLE_CHARACTERS = 3, 80
@@ -23,7 +25,7 @@ SECONDS = (pl.col("time").max() - pl.col("time").min()).dt.total_seconds()
 def to_requests(hits: pl.DataFrame) -> pl.DataFrame:
     """What must be shuffled. The assets that pages loaded, most of a log, fold into few rows."""
     referrer, path = pl.col("referrer"), pl.col("path")
-    rows = hits.filter(pl.col("client").is_not_null()).select(
+    rows = hits.with_columns(pl.col("client").fill_null(NO_CLIENT)).select(
         pl.col(name for name in COLUMNS if name not in ("referrer", "status")),
         STATUS.fill_null(0).cast(pl.Int16, strict=False),
         asset=is_asset(ASSET_EXTENSIONS).fill_null(False),
