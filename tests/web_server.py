@@ -64,6 +64,11 @@ class _Handler(BaseHTTPRequestHandler):
             time.sleep(action == "stall")
         if action in ("sleep", "hang"):
             self.server.closing.wait(float(detail or 120))
+        if action == "die":
+            self.server.closing.set()
+            self.server.shutdown()
+            self.server.server_close()
+        action = "drop" if self.server.closing.is_set() else action
         broken = {
             "drop": b"",
             "garbage": b"\x00\x01 not HTTP\r\n\r\n",

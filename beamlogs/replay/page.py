@@ -1,122 +1,94 @@
-"""The page of a replay: latency and rate over time."""
+"""The page of a replay. Its words and charts are in `assets/`."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any
 
 import polars as pl
 
-from ..model.sketch import percentiles, sketch_bucket
-from ..report.plotly_page import offline_page
-from .summary import LATENCY, PERCENTILES
+from ..report.html import offline_page
+from .summary import ALL, ERRORS, MISMATCHES, SUMMARY
+from .timeline import Pace, merge_timelines, outcomes_of, rates_of, steps_of
 
 PAGE = "replay.html"
-# A step is a second, doubled until the run has no more steps than this.
-_MOST_STEPS = 600
-_TIMELINE = {
-    **dict.fromkeys(("second", "step", "bucket", "count", "errors"), pl.Int64),
-    **dict.fromkeys(("first", "last", "max_ms"), pl.Float64),
+_BODY = '<header><h1>Replay</h1><p></p></header><main class="grid"></main><footer></footer>'
+_SCRIPTS = ("verdict.js", "replay.js")
+# With these, the page stays within a few MB for any run.
+_WORST_LISTED, _LEADERS, _NAME_CHARACTERS = 500, 100, 1000
+
+_FIGURES = {
+    # A request that was given up at a stop is no fault of the server's.
+    "failed": pl.col("errors") - pl.col("errors_interrupted") + pl.col("status_5xx"),
+    "unexpected": pl.col("mismatches") - pl.col("expected_mismatches"),
 }
-
-_STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
-h2 { font-size: 1.1rem; margin-bottom: 0 }
-.chart { height: 20rem }
-"""
-_BODY = """<h1>Replay</h1><p id="totals"></p>
-<h2>Latency in milliseconds, from when each request was due</h2>
-<div id="latency" class="chart"></div>
-<h2>Requests sent a second</h2>
-<div id="rate" class="chart"></div>"""
-_SCRIPT = """
-const {target, totals, steps} = DATA;
-const shown = (value) => value == null ? "none" : value.toLocaleString("en", {
-  maximumFractionDigits: 1});
-document.getElementById("totals").textContent = !totals ? `Nothing was sent to ${target}.` :
-  `${shown(totals.requests)} requests to ${target}, ${shown(totals.rate)} a second. ` +
-  `Latency in ms: p50 ${shown(totals.p50_ms)}, p95 ${shown(totals.p95_ms)}, ` +
-  `p99 ${shown(totals.p99_ms)}, maximum ${shown(totals.max_ms)}. ` +
-  `Errors: ${shown(totals.errors)}. Statuses unlike the log's: ${shown(totals.mismatches)}.`;
-function plot(id, lines) {
-  const axis = {gridcolor: "#8884", zeroline: false};
-  Plotly.newPlot(id, lines.map(([name, column, color]) => ({
-    name, x: steps.start, y: steps[column], mode: "lines+markers", marker: {size: 4}, line: {color},
-  })), {
-    xaxis: {...axis, type: "date", title: {text: "UTC"}},
-    yaxis: {...axis, rangemode: "tozero", hoverformat: ",.1f"},
-    font: {color: getComputedStyle(document.body).color}, hovermode: "x",
-    paper_bgcolor: "#0000", plot_bgcolor: "#0000", margin: {t: 20, b: 60},
-  }, {responsive: true, displayModeBar: false});
-}
-plot("latency", [["max", "max_ms", "#999"], ["p99", "p99_ms", "#d55e00"],
-  ["p95", "p95_ms", "#e69f00"], ["p50", "p50_ms", "#3b8bd0"]]);
-plot("rate", [["sent", "rate", "#3b8bd0"], ["errors", "error_rate", "#d55e00"]]);
-"""
+_FAILED_SHARE = pl.col("failed") / pl.col("requests")
+# A connection fails before the server has seen the route, and lag is not the route's doing either.
+_OWN_FAILURES = pl.sum_horizontal("status_5xx", "errors_timeout", "errors_broken_reply")
+_WORST_FIRST = (_OWN_FAILURES, "failed", "unexpected", "duration_p99_ms", "requests", "route")
+_SORTABLE = (
+    *("failed", "failed_share", "unexpected", "requests"),
+    *("duration_p50_ms", "duration_p99_ms", "duration_max_ms"),
+)
 
 
-def sketch_timeline(replay: pl.DataFrame) -> pl.DataFrame:
-    seconds = pl.col("time").to_physical() / 1e6
-    rows = replay.select(
-        second=seconds.floor(),
-        step=1,
-        bucket=sketch_bucket(LATENCY),
-        count=1,
-        errors=pl.col("error").is_not_null(),
-        first=seconds,
-        last=seconds,
-        max_ms=LATENCY,
-    )
-    return merge_timelines([rows.cast(pl.Schema(_TIMELINE))])
+@dataclass(frozen=True)
+class Shortlist:
+    """The rows of a table that the page may list, out of `total`, of which `failing` failed."""
+
+    rows: pl.DataFrame
+    total: int
+    failing: int = 0
 
 
-def merge_timelines(timelines: Iterable[pl.DataFrame]) -> pl.DataFrame:
-    whole = pl.concat([pl.DataFrame(schema=_TIMELINE), *timelines])
-    if whole.is_empty():
-        return whole
-    second = pl.col("second")
-    step, first, last = _extent(whole)
-    while last // step - first // step >= _MOST_STEPS:
-        step *= 2
-    stepped = whole.with_columns(second // step * step, step=pl.lit(step, pl.Int64))
-    return _add_up(stepped, "second", "step", "bucket")
+def shortlist_routes(summary: pl.DataFrame) -> Shortlist:
+    """The row `all`, the worst routes, and those that lead in each column that can be sorted."""
+    rows = summary.with_columns(**_FIGURES).with_columns(failed_share=_FAILED_SHARE)
+    rows = rows.sort(_WORST_FIRST, descending=True, nulls_last=True)
+    leads = (pl.col(name).rank("ordinal", descending=True) <= _LEADERS for name in _SORTABLE)
+    listed = rows.filter(pl.any_horizontal(pl.int_range(pl.len()) <= _WORST_LISTED, *leads))
+    routes = rows.filter(pl.col("route") != ALL)
+    return Shortlist(listed, routes.height, routes.filter(pl.col("failed") > 0).height)
 
 
-def _extent(timeline: pl.DataFrame) -> tuple[int, ...]:
-    return timeline.select(pl.max("step"), first=pl.min("second"), last=pl.max("second")).row(0)
+def shortlist_mismatches(mismatches: pl.DataFrame) -> Shortlist:
+    return Shortlist(MISMATCHES.sort(mismatches).head(_WORST_LISTED), mismatches.height)
 
 
-def _add_up(timeline: pl.DataFrame, *keys: str) -> pl.DataFrame:
-    return timeline.group_by(keys).agg(
-        pl.sum("count", "errors"), pl.min("first"), pl.max("last", "max_ms")
-    )
-
-
-def steps_of(timeline: pl.DataFrame) -> pl.DataFrame:
-    """A row for each step of the run, those in which nothing was sent too."""
-    second = pl.col("second")
-    step, first, last = _extent(timeline) if timeline.height else (1, 0, -1)
-    steps = (
-        pl.select(second=pl.int_range(first, last + 1, step))
-        .join(_add_up(timeline, "second"), on="second", how="left")
-        .join(percentiles(timeline, ["second"], PERCENTILES).drop("count"), on="second", how="left")
-        .sort("second")
-    )
-    # The run covers only a part of its first and last steps. A sliver of one shows no rate.
-    begins = pl.max_horizontal(second, pl.min("first"))
-    covered = pl.min_horizontal(second + step, pl.max("last")) - begins
-    length = pl.when(covered >= step / 4).then(covered)
-    return steps.select(
-        *(pl.min_horizontal(name, "max_ms").round(3).alias(name) for name in PERCENTILES),
-        pl.col("max_ms").round(3),
-        start=pl.from_epoch(second).dt.to_string("%Y-%m-%d %H:%M:%S"),
-        rate=pl.col("count").fill_null(0) / length,
-        error_rate=pl.col("errors").fill_null(0) / length,
-    )
-
-
-def replay_page(timeline: pl.DataFrame, totals: list[pl.DataFrame], target: str) -> bytes:
-    """`totals` holds the row of `replay_summary` for all routes, if anything was sent."""
+def replay_page(
+    sent: pl.DataFrame,
+    pace: Pace,
+    routes: Sequence[Shortlist],
+    mismatches: Sequence[Shortlist],
+    target: str,
+) -> bytes:
+    """From the timeline of what was sent, and the shortlists of all batches of the two tables."""
+    timeline = merge_timelines([sent, pace.timeline])
+    summary = pl.concat([SUMMARY.empty(), *(SUMMARY.conform(each.rows) for each in routes)])
+    listed, is_all = shortlist_routes(summary).rows, pl.col("route") == ALL
+    differing = pl.concat([MISMATCHES.empty(), *(each.rows for each in mismatches)])
     data = {
         "target": target,
-        "totals": next((row for each in totals for row in each.to_dicts()), None),
+        "kinds": ERRORS,
+        "totals": next(iter(listed.filter(is_all).to_dicts()), None),
+        "stopped": bool(pace.filtered["interrupted"] or summary["errors_interrupted"].sum()),
+        "unsent": pace.unsent,
+        "rates": rates_of(timeline),
         "steps": steps_of(timeline).to_dict(as_series=False),
+        "outcomes": outcomes_of(timeline).to_dicts(),
+        "routes": _listing(listed.filter(~is_all), "route", routes),
+        "mismatches": _listing(shortlist_mismatches(differing).rows, "path", mismatches),
     }
-    return offline_page(title="Replay", body=_BODY, script=_SCRIPT, data=data, style=_STYLE)
+    script = "\n".join((files(__package__) / "assets" / n).read_text("utf-8") for n in _SCRIPTS)
+    return offline_page(title=f"Replay against {target}", body=_BODY, script=script, data=data)
+
+
+def _listing(rows: pl.DataFrame, name: str, parts: Sequence[Shortlist]) -> dict[str, Any]:
+    text = pl.col(name)
+    is_long = text.str.len_chars() > _NAME_CHARACTERS
+    cut = pl.when(is_long).then(text.str.head(_NAME_CHARACTERS) + "…").otherwise(text)
+    return {
+        "rows": rows.with_columns(cut).to_dicts(),
+        "total": sum(part.total for part in parts),
+        "failing": sum(part.failing for part in parts),
+    }

@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import gc
+import math
 import queue
 import threading
 import time
@@ -36,10 +37,14 @@ class Sender:
     def __init__(self, options: ReplayOptions, slots: int, start: float) -> None:
         """`start` is when the schedule begins, as `time.time` counts. It moves if it is past."""
         self._options, self._slots, self.start = options, slots, start
+        # How far into the schedule it had come when it ceased to send, in seconds.
+        self.reached = 0.0
         self._stop = threading.Event()
         # None marks the end.
         self._results: queue.Queue[_Rows | BaseException | None] = queue.Queue(_BATCHES_WAITING)
         self._rows: _Rows = []
+        # The steady clock's reading at the start. Until that is known, no time has passed.
+        self._origin = math.inf
         self._exhausted: str | None = None
         self._in_flight: set[asyncio.Task[None]] = set()
 
@@ -101,6 +106,7 @@ class Sender:
                 await asyncio.wait([sending], timeout=_STOP_POLL_SECONDS / 4)
             if not sending.cancel():
                 sending.result()
+            self.reached = self._elapsed()
             await self._land(_GRACE_SECONDS)
             for request in self._in_flight:
                 request.cancel()
@@ -120,7 +126,7 @@ class Sender:
     ) -> None:
         free = asyncio.Semaphore(self._slots)
         rows = next(schedule, None)
-        # The steady clock's reading at the start. Getting ready is not the server's delay.
+        # Getting ready is not the server's delay.
         self.start = max(self.start, time.time())
         self._origin = time.monotonic() + self.start - time.time()
 

@@ -44,6 +44,9 @@ _DURATION = pl.when(_timed).then("duration_ms")
 _MISMATCH = _status != _logged
 # No log holds the validators and ranges that led to a 304 or a 206.
 _EXPECTED = _logged.is_in([206, 304]) & (_status == 200)
+UNEXPECTED = _MISMATCH & ~_EXPECTED
+# A reply that broke off is an error, whatever its status, so that no request fails twice.
+_5XX = _error.is_null() & (_status // 100 == 5)
 
 _COUNTS = {
     "errors": _error.is_not_null(),
@@ -51,6 +54,8 @@ _COUNTS = {
     "mismatches": _MISMATCH,
     "expected_mismatches": _EXPECTED,
     "bytes": pl.col("bytes"),
+    "status_5xx": _5XX,
+    "status_5xx_as_logged": _5XX & (_logged // 100 == 5),
 }
 _MAXIMA = {"max_ms": LATENCY, "duration_max_ms": _DURATION, "lag_max_ms": pl.col("lag_ms")}
 _TIMES = [*PERCENTILES, "max_ms", *_DURATION_PERCENTILES, "duration_max_ms", "lag_max_ms"]

@@ -14,7 +14,7 @@ from .terminal import say, show, show_lines, show_rows
 
 _ROUTES_SHOWN = 10
 _LATENCIES = ("p50_ms", "p95_ms", "p99_ms", "max_ms")
-_ROUTE_COLUMNS = ("route", "requests", "rate", *_LATENCIES, "errors", "mismatches")
+_ROUTE_COLUMNS = ("route", "requests", "rate", *_LATENCIES, "errors", "status_5xx", "mismatches")
 # A busy machine alone can make a request a little late.
 _NOTABLE_LAG_MS = 250
 
@@ -40,23 +40,28 @@ def show_plan(plan: ReplayPlan, totals: Totals, target: str, settings: Namespace
 
 
 def show_results(job: Job) -> None:
-    summary = job.results.head("replay_summary", 1 + _ROUTES_SHOWN)
+    run = job.results.summary()
+    summary = job.results.head("replay_summary", run["tables"]["replay_summary"])
     if summary.is_empty():
         show("No request was sent.")
         return
     # Read back from text, the columns have lost their types.
     summary = summary.with_columns(
         pl.col("rate", "^.*_ms$").cast(pl.Float64),
-        pl.col("requests", "^errors.*$", "^.*mismatches$").cast(pl.Int64),
+        pl.col("requests", "^errors.*$", "^.*mismatches$", "^status_.*$").cast(pl.Int64),
     )
     totals = summary.row(0, named=True)
+    unsent = run["filtered"].get("interrupted", 0)
+    if unsent or totals["errors_interrupted"]:
+        show(f"Stopped early, with {unsent:,} of the planned requests not sent.")
     _show_totals(totals)
     show()
-    show_rows(_ROUTE_COLUMNS, summary.select(_ROUTE_COLUMNS).slice(1).rows())
+    routes = summary.slice(1).sort("status_5xx", "errors", descending=True, maintain_order=True)
+    show_rows(_ROUTE_COLUMNS, routes.select(_ROUTE_COLUMNS).head(_ROUTES_SHOWN).rows())
     show()
     if totals["mismatches"]:
         job.show_rows("replay_mismatches")
-    show(f"Latency and rate over time: {job.results.path('replay.html')}")
+    show(f"The verdict, the worst routes and the charts: {job.results.path('replay.html')}")
 
 
 def _show_totals(totals: dict[str, Any]) -> None:
@@ -75,6 +80,11 @@ def _show_totals(totals: dict[str, Any]) -> None:
         for name, count in totals.items()
         if name.startswith("errors_") and count
     ]
+    if replies := totals["status_5xx"]:
+        logged = totals["status_5xx_as_logged"]
+        kinds.insert(
+            0, f"{replies:,} with status 5xx" + f" ({logged:,} as in the log)" * (logged > 0)
+        )
     show(f"Errors: {', '.join(kinds) or 'none'}")
     expected = totals["expected_mismatches"]
     cause = f" ({expected:,} expected: logged as 304 or 206, now 200)" if expected else ""

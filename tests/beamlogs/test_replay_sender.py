@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from beamlogs.columns.routes import Routes
-from beamlogs.replay import page, summary
+from beamlogs.replay import page, summary, timeline
 from beamlogs.replay.options import ReplayOptions, check_target
 from beamlogs.replay.sender import Sender
 from tests.support import T0
@@ -146,8 +146,22 @@ def test_the_summary_adds_up_batches_in_all_and_by_route():
 
 def test_a_long_timeline_has_few_steps_in_whatever_order_it_merges():
     rows = [{"time": T0 + timedelta(seconds=n)} for n in range(5000) if not 1000 <= n < 2000]
-    parts = [page.sketch_timeline(part) for part in measured(*rows).iter_slices(700)]
-    steps = page.steps_of(page.merge_timelines(parts))
-    assert steps.equals(page.steps_of(page.sketch_timeline(measured(*rows[::-1]))))
-    assert 300 <= steps.height <= 600
+    parts = [timeline.sketch_sent(part) for part in measured(*rows).iter_slices(700)]
+    steps = timeline.steps_of(timeline.merge_timelines(parts))
+    assert steps.equals(timeline.steps_of(timeline.sketch_sent(measured(*rows[::-1]))))
+    assert 150 <= steps.height <= 300
     assert (steps["rate"].median(), steps["rate"].min()) == (1, 0)
+
+
+def test_a_5xx_is_counted_beside_the_errors_and_never_as_one():
+    rows = [{"status": 502}, {"status": 500, "logged_status": 503}, {"status": 404}]
+    totals = summarize(measured(*rows, {"status": 500, "error": "broken_reply"}))
+    assert totals.select("errors", "status_5xx", "status_5xx_as_logged").row(0) == (1, 2, 1)
+
+
+def test_a_cut_list_of_routes_keeps_the_leader_of_each_column():
+    failing = [{"path": f"/bad/{n % 2000}", "status": 500, "duration_ms": 2.0} for n in range(4000)]
+    others = [{"path": "/slow", "duration_ms": 900.0}, *[{"path": "/busy"}] * 9]
+    listed = page.shortlist_routes(summarize(measured(*failing, *others)))
+    assert (listed.total, listed.failing, listed.rows.height < 1200) == (2002, 2000, True)
+    assert {"all", "/slow", "/busy"} < set(listed.rows["route"])

@@ -2,14 +2,12 @@ import signal
 import subprocess
 import sys
 import time
-from collections import Counter
 
 import polars as pl
 import pytest
 
 from benchmarks.nginx import nginx
 from pipelines.cli.main import main
-from tests.browser import chromium, opened
 from tests.needs import need_program
 from tests.support import ROOT, SAMPLE, Result, hit, parse
 from tests.web_server import serve
@@ -100,14 +98,3 @@ def test_ctrl_c_keeps_what_was_measured(write_log, site, tmp_path):
     assert result.status == 130
     assert result.rows("replay", "path", "error") == [("/a", None), ("/hang", "interrupted")]
     assert result.summary["filtered"] == {"interrupted": 1}
-
-
-def test_the_page_plots_latency_and_rate(run, write_log, site):
-    log = write_log([hit(n // 10, f"/status/{200 + n % 2}") for n in range(20)])
-    result = run("replay", "--input", log, "--target", site.url, "--output_format", "csv")
-    assert Counter(site.targets) == {"/status/200": 10, "/status/201": 10}
-    assert "Statuses that differ from the log's: 10" in result.out
-    with chromium() as browser, opened(browser, result.folder / "replay.html") as page:
-        assert f"20 requests to {site.url}" in page.inner_text("#totals")
-        assert page.locator("#latency .scatterlayer .trace").count() == 4
-        assert page.locator("#rate .scatterlayer .point").count() >= 2

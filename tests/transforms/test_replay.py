@@ -36,7 +36,8 @@ def test_lanes_follow_the_workers_that_run_at_once(runner, args, lanes):
 
 
 def test_workers_that_start_apart_are_reported():
-    assert not _account(None, [(10.0, 0, False), (10.2, 0, False)]).warnings
-    late = _account(None, [(10.0, 0, False), (17.0, 3, False)])
+    due = pl.DataFrame()
+    assert not _account(None, [(10.0, 0, False, due), (10.2, 0, False, due)]).warnings
+    late = _account(None, [(10.0, 0, False, due), (17.0, 3, False, due)])
     assert "7.0 s apart" in late.warnings.pop()
     assert late.filtered == {"max_duration": 3}

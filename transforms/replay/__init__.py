@@ -135,4 +135,4 @@ class PlotReplay(Transform):
         self._target = target
 
     def expand(self, replayed: Replayed) -> PCollection:
-        return plot(replayed.replay, replayed.replay_summary, self._target)
+        return plot(replayed, self._target)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import apache_beam as beam
+import polars as pl
 from apache_beam.options import pipeline_options as beam_options
 from apache_beam.pvalue import AsList, AsSingleton, PCollection, TaggedOutput
 from apache_beam.transforms.window import GlobalWindows
@@ -16,6 +17,7 @@ from beamlogs.model.totals import Totals
 from beamlogs.replay.lanes import Piece, Spool, deal, slots_of
 from beamlogs.replay.options import ReplayOptions
 from beamlogs.replay.summary import REPLAY
+from beamlogs.replay.timeline import Pace, merge_timelines, sketch_due
 
 from ..internals import declare
 from ..logs import as_totals
@@ -28,8 +30,9 @@ _LEAD_SECONDS = 5.0
 # Starts further apart than this bend the rate enough to tell the user.
 _SKEW_SECONDS = 1.0
 
-# Of one sender: when it started, how many requests it left unsent, and whether it was stopped.
-_Report = tuple[float, int, bool]
+# Of one sender: when it started, how many requests it left unsent, whether it was stopped, and the
+# timeline of what fell due.
+_Report = tuple[float, int, bool, pl.DataFrame]
 
 
 def default_lanes(runner: str, options: Any) -> int:
@@ -105,7 +108,8 @@ class _Send(beam.DoFn):
             for batch in sender.send(spool.in_order(), self._must_stop):
                 unsent -= batch.height
                 yield GlobalWindows.windowed_value(batch)
-        report = (sender.start, unsent, sender.stopped)
+            due = sketch_due(spool.in_order(), sender.start, sender.reached)
+        report = (sender.start, unsent, sender.stopped, due)
         yield TaggedOutput("reports", GlobalWindows.windowed_value(report))
 
     def teardown(self) -> None:
@@ -115,10 +119,12 @@ class _Send(beam.DoFn):
 
 
 def _account(_: Any, reports: list[_Report]) -> Totals:
-    totals = Totals(counts=Counter(senders=len(reports)))
-    for _start, unsent, stopped in reports:
+    timeline = merge_timelines(due for *_, due in reports)
+    totals = Pace(counts=Counter(senders=len(reports)), timeline=timeline, unsent=0)
+    for _start, unsent, stopped, _due in reports:
+        totals.unsent += unsent
         totals.filtered += Counter({"interrupted" if stopped else "max_duration": unsent})
-    starts = [start for start, _, stopped in reports if not stopped]
+    starts = [start for start, _, stopped, _ in reports if not stopped]
     if starts and (skew := max(starts) - min(starts)) > _SKEW_SECONDS:
         totals.warnings.add(
             f"the workers started sending up to {skew:.1f} s apart, so the rate was lower than "

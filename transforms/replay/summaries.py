@@ -1,7 +1,8 @@
 """What a replay comes to: its summary, its mismatches and its page."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from functools import partial
+from typing import Any
 
 import apache_beam as beam
 import polars as pl
@@ -10,7 +11,7 @@ from apache_beam.pvalue import AsList, AsSingleton, PCollection
 from beamlogs.columns.routes import Routes
 from beamlogs.model.batches import BatchBuffer, Merge
 from beamlogs.model.tables import Table
-from beamlogs.replay import page, summary
+from beamlogs.replay import page, summary, timeline
 from beamlogs.replay.summary import Span
 
 from ..gather import Gather
@@ -46,12 +47,16 @@ class SummarizeReplay(Transform):
         return typed(routes, summary.SUMMARY), typed(mismatches, summary.MISMATCHES)
 
 
-def plot(replay: PCollection, summaries: PCollection, target: str) -> PCollection:
+def plot(replayed: Sequence[PCollection], target: str) -> PCollection:
+    replay, summaries, mismatches, tallies = replayed
+    pace = tallies | "Pace" >> beam.Filter(lambda totals: isinstance(totals, timeline.Pace))
+    routes = summaries | beam.Map(page.shortlist_routes)
+    differing = mismatches | beam.Map(page.shortlist_mismatches)
     return (
         replay
-        | beam.Map(page.sketch_timeline)
-        | beam.CombineGlobally(page.merge_timelines)
-        | beam.Map(_draw, AsList(summaries | beam.FlatMap(_totals)), target)
+        | beam.Map(timeline.sketch_sent)
+        | beam.CombineGlobally(timeline.merge_timelines)
+        | beam.Map(_draw, AsSingleton(pace), AsList(routes), AsList(differing), target)
     )
 
 
@@ -68,9 +73,5 @@ def _join_spans(spans: Iterable[Span]) -> Span:
     return sum(spans, Span())
 
 
-def _totals(summaries: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    yield summaries.filter(route=summary.ALL)
-
-
-def _draw(timeline: pl.DataFrame, totals: list[pl.DataFrame], target: str) -> tuple[str, bytes]:
-    return page.PAGE, page.replay_page(timeline, totals, target)
+def _draw(*parts: Any) -> tuple[str, bytes]:
+    return page.PAGE, page.replay_page(*parts)
