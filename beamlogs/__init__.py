@@ -10,6 +10,8 @@ from .model.totals import Totals
 from .processing.processor import Processor
 
 if TYPE_CHECKING:
+    from .analysis.compare.tables import Compared, compare_records, compare_windows
+    from .analysis.compare.windows import CompareOptions
     from .analysis.patterns.tables import mine_patterns
     from .analysis.threats import ThreatOptions, ThreatTables, find_threats
     from .columns.question import Question
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
 
 # These import Polars, for which `--help` must not wait.
 _LAZY = {
+    "CompareOptions": ".analysis.compare.windows",
+    "Compared": ".analysis.compare.tables",
     "GeneratedLog": ".generate.log",
     "Input": ".inputs",
     "KnownFormat": ".previews",
@@ -31,6 +35,8 @@ _LAZY = {
     "Question": ".columns.question",
     "ReportOptions": ".report.options",
     "Results": ".results",
+    "compare_records": ".analysis.compare.tables",
+    "compare_windows": ".analysis.compare.tables",
     "export": ".exports",
     "ThreatOptions": ".analysis.threats",
     "ThreatTables": ".analysis.threats",
@@ -45,6 +51,8 @@ __all__ = [
     "BeamlogsError",
     "Budget",
     "ColumnOptions",
+    "CompareOptions",
+    "Compared",
     "GeneratedLog",
     "Input",
     "KnownFormat",
@@ -61,6 +69,8 @@ __all__ = [
     "ThreatTables",
     "Totals",
     "UsageError",
+    "compare_records",
+    "compare_windows",
     "export",
     "find_threats",
     "list_formats",

@@ -12,6 +12,7 @@ if __name__ == "transforms":
 from .anonymize import AnonymizeIps
 from .budget import CheckBudget
 from .columns import AddColumns, Where
+from .compare import Compare, CompareTables
 from .follow import FollowLogs, only_submits
 from .funnel import Funnel, FunnelOfLogs, FunnelTables
 from .generate import GenerateLogs
@@ -45,6 +46,8 @@ __all__ = [
     "AnonymizeIps",
     "Batch",
     "CheckBudget",
+    "Compare",
+    "CompareTables",
     "CountLevels",
     "CountPlaces",
     "ExportBlocklist",

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 
 _SEAL = re.compile(r"\[beamlogs:([A-Za-z0-9_=-]+)\]")
+REFUSAL = "[beamlogs-refusal]"
 
 
 class BeamlogsError(Exception):
@@ -24,6 +25,11 @@ def sealed_failure(message: str) -> RunFailed:
     """A failure to raise on a worker. Runners wrap and escape its text; the seal survives that."""
     seal = base64.urlsafe_b64encode(message.encode()).decode()
     return RunFailed(f"{message} [beamlogs:{seal}]")
+
+
+def sealed_refusal(message: str) -> RunFailed:
+    """Likewise, for a mistake in the question that only the records can show."""
+    return RunFailed(f"{sealed_failure(message)}{REFUSAL}")
 
 
 def unseal(text: str) -> str | None:

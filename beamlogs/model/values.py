@@ -136,6 +136,14 @@ def _padded(clock: str) -> str:
     return re.sub(r"^(\d:)", r"0\1", clock)
 
 
+def spell_span(start: datetime, end: datetime, zone: str) -> str:
+    """Such as `2024-03-05 14:00 to 14:30 CET`."""
+    start, end = (each.astimezone(zoneinfo.ZoneInfo(zone)) for each in (start, end))
+    clock = "%H:%M:%S" if start.second or end.second else "%H:%M"
+    day = "" if start.date() == end.date() else "%Y-%m-%d "
+    return f"{start:%Y-%m-%d {clock}} to {end:{day}{clock} %Z}"
+
+
 def to_utc(time: datetime) -> datetime:
     """A time with no zone is taken to be in UTC already."""
     return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)

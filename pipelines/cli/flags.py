@@ -98,7 +98,7 @@ def to_top(text: str) -> int:
     return ALL if text.strip().lower() == "all" else min(to_positive(text), ALL)
 
 
-def _to_time(text: str) -> Any:
+def to_time(text: str) -> Any:
     """A relative time stays as it is until the run starts, and is only checked here."""
     if not is_relative(text):
         return to_bound(text)
@@ -180,8 +180,8 @@ READING = (
     Flag("where", "SQL", "keep the records for which this holds, as in 'status >= 500'", many=True),
     Flag("client", "CIDR", "keep these addresses and networks", to_network, many=True, words=True),
     Flag("column", "NAME=SQL", "add a column, for --where and --by", _to_added_column, many=True),
-    Flag("since", "TIME", "count records from this time on; also 1h, today or yesterday", _to_time),
-    Flag("until", "TIME", "count records before this time", _to_time),
+    Flag("since", "TIME", "count records from this time on; also 1h, today or yesterday", to_time),
+    Flag("until", "TIME", "count records before this time", to_time),
     Flag("timezone", "ZONE", "the zone of intervals, days and typed times", to_zone, "UTC"),
     *PARSING,
     *ROUTES,

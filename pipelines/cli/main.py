@@ -8,7 +8,7 @@ import threading
 import warnings
 from collections.abc import Sequence
 
-from beamlogs.model.errors import BeamlogsError, UsageError, unknown_name, unseal
+from beamlogs.model.errors import REFUSAL, BeamlogsError, UsageError, unknown_name, unseal
 
 from ..launch.memory_watch import ADVICE, is_out_of_memory
 from ..launch.signals import sigterm_as_interrupt
@@ -79,7 +79,7 @@ def run_command(command: Command, argv: Sequence[str] | None = None) -> int:
         if verbose:
             logging.exception("the command failed")
         say(f"beamlogs {command.name}: {_explain(error)}")
-        return REFUSED if isinstance(error, UsageError) else FAILED
+        return REFUSED if isinstance(error, UsageError) or REFUSAL in str(error) else FAILED
 
 
 def _explain(error: Exception) -> str:

@@ -1,0 +1,1 @@
+"""What changed: find incidents in counts by minute, and the conditions that explain a window."""

@@ -1,0 +1,141 @@
+"""The answers of `compare` and `patterns`, in sentences. A condition or a template is never cut."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from beamlogs.model.values import spell_span
+
+from .terminal import show
+
+if TYPE_CHECKING:
+    from .job import Job
+
+Row = Mapping[str, Any]
+_LABELS = {
+    "traffic": "traffic (hits)",
+    "errors": "errors (5xx)",
+    "error_rate": "error rate",
+    "latency": "latency (p95)",
+    "events": "events",
+}
+_INCIDENTS_SHOWN, _LONGEST_EXAMPLE = 5, 160
+
+
+def show_patterns(job: "Job") -> None:
+    count = job.results.summary()["tables"]["patterns"]
+    rows = _rows(job, "patterns", job.settings.top)
+    width = max((len(f"{row['count']:,}") for row in rows), default=0)
+    for row in rows:
+        show(f"{row['count']:{width},}  {row['level'] or '-':5}  {row['template']}")
+        seen = _span(job, row["first_seen"], row["last_seen"])
+        example = (row["example"] or "").partition("\n")[0]
+        cut = "..." * (len(example) > _LONGEST_EXAMPLE)
+        show(f"{'':{width + 9}}{seen}, as in: {example[:_LONGEST_EXAMPLE]}{cut}")
+    if count > len(rows):
+        show(f"... and {count - len(rows):,} more, which --top all shows")
+    show()
+
+
+def show_comparison(job: "Job") -> None:
+    comparison, changes = _rows(job, "comparison"), _rows(job, "changes")
+    is_timed = any(getattr(job.settings, name) is not None for name in ("at", "since", "until"))
+    if not is_timed:
+        _show_incidents(job, _rows(job, "incidents"))
+    if comparison:
+        first = comparison[0]
+        show(f"Window    {_span(job, first['since'], first['until'])}")
+        show(f"Baseline  {_span(job, first['baseline_since'], first['baseline_until'])}")
+        show()
+        _show_measures([row for row in comparison if row["before"] or row["after"]])
+        _show_changes(changes)
+        _show_verdict(comparison, changes)
+    show()
+
+
+def _rows(job: "Job", table: str, most: int = 100) -> Sequence[Row]:
+    most = min(most, job.results.summary()["tables"][table])
+    return job.results.head(table, most, job.writer.tables[table]).to_dicts() if most else []
+
+
+def _span(job: "Job", start: str, end: str) -> str:
+    return spell_span(*map(datetime.fromisoformat, (start, end)), job.settings.timezone)
+
+
+def _show_incidents(job: "Job", incidents: Sequence[Row]) -> None:
+    if not incidents:
+        is_scant = any("too few" in each for each in job.results.summary()["warnings"])
+        show("Too few records to tell." if is_scant else "Nothing changed: there is no incident.")
+        return
+    show("Incidents, the largest first")
+    for row in incidents[:_INCIDENTS_SHOWN]:
+        figures = f"{row['seen']:,} {row['counted']}, where about {row['expected']:,.0f} were due"
+        show(f"  {_span(job, row['start'], row['end'])}  {row['measure']:7}  {figures}")
+    if len(incidents) > _INCIDENTS_SHOWN:
+        show(f"  ... and {len(incidents) - _INCIDENTS_SHOWN} more, which --output DIR writes")
+    show()
+
+
+def _has_moved(row: Row) -> bool | None:
+    """A CSV has it as text."""
+    return None if row["moved"] is None else str(row["moved"]).lower() == "true"
+
+
+def _figure(measure: str, value: float | None) -> str:
+    if value is None:
+        return "-"
+    if measure == "error_rate":
+        return f"{value:.2%}"
+    return f"{value:,.0f} ms" if measure == "latency" else f"{value:,.0f}"
+
+
+def _show_measures(rows: Sequence[Row]) -> None:
+    if rows:
+        show(f"{'':14}{'before':>12}{'after':>12}{'change':>9}")
+    for row in rows:
+        before, after = (_figure(row["measure"], row[side]) for side in ("before", "after"))
+        factor = (
+            row["after"] / row["before"] if row["before"] and row["after"] is not None else None
+        )
+        change = (
+            "" if factor is None else f"x{factor:,.0f}" if factor >= 10 else f"{factor - 1:+.0%}"
+        )
+        moved = "  moved" if _has_moved(row) else ""
+        show(f"{_LABELS[row['measure']]:14}{before:>12}{after:>12}{change:>9}{moved}")
+    if rows:
+        show()
+
+
+def _show_changes(changes: Sequence[Row]) -> None:
+    for row in changes:
+        measure = row["measure"]
+        sides = [_figure(measure, row[side]) for side in ("before", "after")]
+        if measure == "errors":
+            among = row["records_before"], row["records_after"]
+            sides = [f"{side} of {count:,}" for side, count in zip(sides, among, strict=True)]
+        share = f"{row['share']:.0%} of the change in {_LABELS[measure]}"
+        show(f"{row['rank']}. {row['condition']}")
+        show(f"   {share}: from {sides[0]} to {sides[1]}")
+
+
+def _show_verdict(comparison: Sequence[Row], changes: Sequence[Row]) -> None:
+    moved = {
+        row["measure"]: _has_moved(row) for row in comparison if row["measure"] != "error_rate"
+    }
+    explained = {row["measure"] for row in changes}
+    for measure in (name for name in moved if moved[name] and name not in explained):
+        show(f"The change in {measure} is everywhere alike: no condition stands out.")
+    judged = [name for name in moved if moved[name] is not None]
+    if not judged:
+        show("These windows cannot be compared.")
+    elif not any(moved.values()):
+        part = "" if len(judged) == len(moved) else f" in {' or '.join(judged)}"
+        show(f"Nothing changed{part}, beyond what chance and the daily rhythm do.")
+    if changes:
+        condition = changes[0]["condition"]
+        # A shell leaves the text between double quotes alone, unless it holds one of these.
+        is_plain = not set(condition) & set('"$`\\!')
+        quoted = f'"{condition}"' if is_plain else shlex.quote(condition)
+        show()
+        show(f"To see its records, give `beamlogs search` the same logs and --where {quoted}")
