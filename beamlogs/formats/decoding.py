@@ -69,6 +69,17 @@ def _as_escape(found: re.Match[str]) -> str:
     return rf"\x{found[1] or '5c'}"
 
 
+def from_byte_lists(values: pl.Series) -> pl.Series:
+    """journalctl writes text that has a control character as a list of its bytes."""
+    listed = values.str.contains(r"^\[ ?(?:(?:1?[0-9]?[0-9]|2[0-4][0-9]|25[0-5])(?:, ?| ?\]$))+$")
+    return mend(values, listed & values.str.ends_with("]"), _from_byte_list)
+
+
+def _from_byte_list(text: str) -> str:
+    data = bytes(map(int, text[1:-1].split(",")))
+    return data.decode(errors="replace").replace("\0", r"\x00")
+
+
 def plus_decode(values: pl.Series) -> pl.Series:
     """IIS writes a space as `+`. A value with a space was not encoded."""
     return mend(values, values.str.contains(r"^[^ ]*\+[^ ]*$"), _plus_decode_one)

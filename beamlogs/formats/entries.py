@@ -35,6 +35,8 @@ class Format:
     pairs: bool = False
     # Whether its message may be a line in another format, which then wins.
     carrier: bool = False
+    # A layout whose lines no other built-in format takes. The scanner is quickest with its first.
+    first: Layout | None = None
     # For a user's own format: its file and its name, as a message would give them.
     place: str | None = None
 
@@ -95,6 +97,7 @@ def from_entry(entry: Entry) -> Format:
         json=json,
         pairs="pairs" in entry,
         carrier=entry.get("carrier", False),
+        first=from_regex(name, table, entry["first"], {}) if "first" in entry else None,
     )
 
 

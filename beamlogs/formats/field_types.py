@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -76,15 +76,21 @@ def _with_unit(values: pl.Series, options: ParseOptions) -> pl.Series:
     return (number.cast(pl.Float64, strict=False) * scale).round(6)
 
 
+_RAW = FieldType(lambda values, _: values)
+# The message of a carrier such as syslog.
+_CARRIED = replace(
+    _RAW,
+    warning="some messages look like the lines of an access log in an unknown format, and "
+    "are counted as events: to count them as hits, describe them with --log_format",
+    warn_if=r'"(?:GET|POST) /[^ "]* HTTP/[0-9.]+"(?: [0-9]{3} |$)'
+    r"|method=(?:GET|POST) path=.* status=[0-9]{3}",
+)
+
 FIELD_TYPES = {
-    "raw": FieldType(lambda values, _: values),
-    # The message of a carrier such as syslog.
-    "carried": FieldType(
-        lambda values, _: values,
-        warning="some messages look like the lines of an access log in an unknown format, and "
-        "are counted as events: to count them as hits, describe them with --log_format",
-        warn_if=r'"(?:GET|POST) /[^ "]* HTTP/[0-9.]+" [0-9]{3} ',
-    ),
+    "raw": _RAW,
+    "carried": _CARRIED,
+    "carried_bytes": replace(_CARRIED, convert=lambda values, _: decoding.from_byte_lists(values)),
+    "csv_text": FieldType(lambda values, _: values.str.replace_all('""', '"', literal=True)),
     "digits": FieldType(lambda values, _: values, shape="[0-9]+"),
     # In these, `-` is null. They differ in how awkward characters were written.
     "plain": _text(lambda values: values),
@@ -162,7 +168,7 @@ FIELD_TYPES = {
     "zoned_time": FieldType(
         partial(times.read_zoned, times.read_iso),
         TIME,
-        f"{times.DATE} {times.CLOCK} (?:[A-Z]{{3,5}}|[+-][0-9]{{2,4}})",
+        f"{times.DATE} {times.CLOCK} (?:[A-Z]{{2,4}}T|UTC|MSK|WIB|WITA|[+-][0-9]{{2,4}})",
         warning=ZONE_NAME_WARNING,
         warn_if=times.UNREAD_ZONE,
     ),

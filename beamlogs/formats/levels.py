@@ -1,9 +1,11 @@
 """The seven levels, and how logs spell them."""
 
+import re
+
 import polars as pl
 
 _SPELLINGS = {
-    "TRACE": ("trace", "finest", "finer", "verbose", "trc", *(f"trace{n}" for n in range(1, 9))),
+    "TRACE": ("trace", "finest", "finer", "verbose", "trc", "vrb", *(f"trace{n}" for n in range(1, 9))),
     "DEBUG": ("debug", "fine", "config", "dbg"),
     "INFO": ("info", "information", "informational", "inf", "success"),
     "NOTICE": ("notice",),
@@ -27,7 +29,8 @@ ANY_CASE = "|".join([UPPER, *_WORDS, *(word.title() for word in _WORDS)])
 
 
 def level_of(logged: str) -> str | None:
-    word = logged.strip().lower()
+    # Go's slog names a level between two others as INFO+2.
+    word = re.sub(r"(?<=[a-z])[+-][0-9]$", "", logged.strip().lower())
     return _WORDS.get(word) or _NUMBERS.get(word)
 
 

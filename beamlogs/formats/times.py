@@ -152,7 +152,7 @@ def read_epoch(stamps: pl.Series, options: ParseOptions) -> pl.Series:
 def read_any(stamps: pl.Series, options: ParseOptions) -> pl.Series:
     """Whichever of the spellings above each stamp has."""
     times = pl.Series(dtype=TIME).clear(len(stamps))
-    readers = [read_iso, read_epoch, read_clf, _read_clock_only]
+    readers = [read_iso, read_epoch, read_clf, _read_clock_only, _read_named_month]
     # No stamp has two spellings, so the order only saves work.
     readers.sort(key=lambda read: read(stamps.head(1), options).has_nulls())
     for read in readers:
@@ -163,6 +163,12 @@ def read_any(stamps: pl.Series, options: ParseOptions) -> pl.Series:
 
 def _read_clock_only(stamps: pl.Series, options: ParseOptions) -> pl.Series:
     return read_clock(pl.select(pl.when(is_clock(stamps)).then(stamps)).to_series(), options)
+
+
+def _read_named_month(stamps: pl.Series, options: ParseOptions) -> pl.Series:
+    """`March 05, 2024 10:00:00` or `05 Mar 2024 10:00:00.250`"""
+    day_first = stamps.str.replace("^([A-Za-z]{3})[a-z]* ([0-9]{1,2}),", "$2 $1")
+    return read_stamps(day_first, "%d %b %Y %H:%M:%S%.f", " %z", options)
 
 
 def read_stamps(stamps: pl.Series, layout: str, offset: str, options: ParseOptions) -> pl.Series:

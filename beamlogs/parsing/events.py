@@ -29,7 +29,7 @@ class Events(Records):
     def message(self) -> pl.Series:
         fields = self._fields
         if "message" in fields:
-            message = fields.logged("message")
+            message = fields.value("message")
         else:
             # A template's message is what trails it, after one space.
             message = fields.logged("trailing").str.slice(1)

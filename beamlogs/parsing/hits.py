@@ -57,17 +57,9 @@ class Hits(Records):
         return self._request_part("target")
 
     @cached_property
-    def _scanned_path(self) -> pl.Series | None:
-        """The paths, if the scan found them all, and none is a whole URL."""
-        if "request.path" not in self._fields:
-            return None
-        path = self._fields.logged("request.path")
-        return path if _are_paths(path) and not path.has_nulls() else None
-
-    @cached_property
     def _origin(self) -> pl.Series | None:
         """The scheme, host and port before the target, as proxies and load balancers log it."""
-        if self._scanned_path is not None or _are_paths(self._logged_target):
+        if "request.path" in self._fields or self._logged_target.str.starts_with("/").all():
             return None
         return self._logged_target.str.extract(r"^[A-Za-z0-9]+://[^/?]*", 0)
 
@@ -92,8 +84,9 @@ class Hits(Records):
     @cached_property
     def path(self) -> pl.Series:
         fields = self._fields
-        if self._scanned_path is not None:
-            return self._decoded(self._scanned_path)
+        # The scanner gives only paths that start with a slash, and have nothing to decode.
+        if "request.path" in fields:
+            return fields.logged("request.path")
         path, question = self._target
         if question.null_count() < len(question):
             has_query = question.is_not_null()
@@ -212,7 +205,3 @@ class Hits(Records):
             },
             "trailing": null_if_missing(trailing),
         }
-
-
-def _are_paths(targets: pl.Series) -> bool:
-    return bool(targets.str.starts_with("/").all())

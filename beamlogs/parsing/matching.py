@@ -24,6 +24,8 @@ class Matcher:
         mention_missing_scanner()
         self._options, self._scans = options, quick and HAS_SCANNER
         layouts = [layout for format in formats for layout in format.layouts]
+        if not any(format.place for format in formats):
+            layouts = [*(format.first for format in formats if format.first), *layouts]
         self._reference = RegexMatcher(layouts, options)
         self._json = JsonMatcher([f.json for f in formats if f.json], options, self._scans)
         self._headers = Headers({f.name: (f.w3c, f.zone) for f in formats if f.w3c}, options)

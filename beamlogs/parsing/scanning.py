@@ -14,10 +14,10 @@ from .lines import Lines, Numbers, pick
 from .native import scanner
 
 # Request lines whose parts need no decoding. `Hits` takes all others apart by itself.
-_TARGET = r"[^ \\]"
+_TARGET = r"[^ \\#]"
 _PLAIN_REQUESTS = tuple(
     rf"^(?P<method>{METHOD}) (?P<target>{target}) (?P<protocol>{PROTOCOL})$"
-    for target in (rf"(?P<path>/[^ \\?]*)(?:\?{_TARGET}*)?", rf"[a-z]+://{_TARGET}*")
+    for target in (rf"(?P<path>/[^ \\#?]*)(?:\?{_TARGET}*)?", rf"[a-z]+://{_TARGET}*")
 )
 
 

@@ -26,11 +26,21 @@ _LONG_TRACE = (
 _STAMP = (
     r"^ ?(?:\S.{0,39})?(?:[0-9]{2}:[0-9]{2}:[0-9]{2}|" + times.DATE + r"[T ][0-9]{2}:[0-9]{2})"
     r"|^\[?1[0-9]{9}(?:[0-9]{3}|\.[0-9]+)?\]?[ \t|,;]|^[0-9]{6,8}[ T-][0-9]{6}[^0-9]"
-    r"|^\[?[0-9]{1,2}[./][0-9]{1,2}[./][0-9]{2,4},? [0-9]{1,2}:[0-9]{2}"
+    r"|^\S.{0,19}[0-9] [0-9]:[0-9]{2}:[0-9]{2}|^\[?[0-9]{1,2}[./][0-9]{1,2}[./][0-9]{2,4},? [0-9]{1,2}:[0-9]{2}"
     rf'|^\S.*(?:(?:time|ts|timestamp)(?:=|": ?)"?{times.DATE}[T ][0-9]|\[{times.CLF}\])'
 )
-# Six pairs of digits are a MAC address, and these headers are a part of a logged response.
-_NO_STAMP = r"(?:[0-9A-Fa-f]{2}:){5}|^(?:< )?(?i:date|expires|last-modified|set-cookie): "
+# A MAC address, a header of a logged response, and a value in SQL or in a database's error.
+_NO_STAMP = (
+    r"(?:[0-9A-Fa-f]{2}:){5}|^(?:< )?(?i:date|expires|last-modified|set-cookie): "
+    rf"|^[^:]+(?:[=<>(,]|(?i:between|timestamp)) ?'{times.DATE}"
+    r"|^(?:DETAIL|HINT|CONTEXT|LINE [0-9]+|\[SQL|\[parameters): "
+)
+# Also the banners of journalctl and glog, and Ctrl-Z, with which some Windows tools end a file.
+_BLANK = (
+    r"^[\s\x00\x1a]*$|^-- (?:Boot|Reboot|Logs begin|Journal begins|No entries).* --$"
+    r"|^(?:Log file created at|Running on machine|Running duration \(h:mm:ss\)|Log line format): "
+    r"|^Binary: Built with "
+)
 # The lines of the stack traces of Java, Python, Node, Go and PHP. rsyslog writes a tab as #011.
 STACK_TRACE = (
     r"^(?:$|\t|  |#011|Caused by: |Traceback \(|During handling of |The above exception "
@@ -74,8 +84,7 @@ def settle(lines: Lines, states: Numbers, no_match: str) -> Unmatched:
         .when("misdated")
         .then(pl.lit(BAD_TIME))
     )
-    # Ctrl-Z is the end-of-file mark that some Windows tools append.
-    blank = pl.col("inner").str.contains(r"^[\s\x00\x1a]*$")
+    blank = pl.col("inner").str.contains(_BLANK)
     sound = pl.col("reason").is_null()
     left = (
         pl.DataFrame(

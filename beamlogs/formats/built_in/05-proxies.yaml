@@ -13,9 +13,12 @@
       - &headers '"(?P<referrer><quoted>)" "(?P<user_agent><quoted>)" '
       - &upstreams >-
         (?P<bytes_in>[0-9]+) (?P<duration_ms>[0-9]+\.[0-9]+) \[(?P<upstream>[^\]]*)\](?:
-        \[(?P<alternative_upstream>[^\]]*)\])? (?P<upstream_addr><list>) (?P<upstream_bytes><list>)
+        \[(?P<alternative_upstream>[^\]]*)\])? (?P<upstream_addr><list>)? (?P<upstream_bytes><list>)
         (?P<upstream_ms><list>) (?P<upstream_status><list>)(?: (?P<request_id>[^ ]+))?(?P<trailing> .*)?$
     - ['(?P<client><address>) - (?P<user><user_name>) ', *request, *headers, *upstreams]
+    # A TCP or UDP service.
+    - - '(?:\[(?P<client><ip>)\] )?\[(?P<time><clf_time>)\] ?(?P<protocol>TCP|UDP) (?P<status><status>) (?P<bytes><integer>) '
+      - '(?P<bytes_in>[0-9]+) (?P<duration_ms>[0-9]+\.[0-9]+) *$'
   samples:
     - line: '192.0.2.1 - - [05/Mar/2024:10:00:00 +0000] "GET /a?b=1 HTTP/2.0" 200 12 "-" "Demo/1.0" 412 0.125 [shop-web-80] [] 10.0.0.2:8080 12 0.124 200 5b1e0c7a'
       path: /a
@@ -36,6 +39,7 @@
       user: null
       duration_ms: 0
       upstream_addr: null
+    - {line: '[192.0.2.1] [05/Mar/2024:10:00:00 +0000] TCP 200 12 34 0.125', protocol: TCP, bytes: 12, duration_ms: 125}
 
 - name: traefik_clf
   description: Traefik, in its default form
@@ -71,17 +75,25 @@
     connect_ms: milliseconds
     upstream_ms: milliseconds
   regexes:
-    # Syslog's prefix is spelled out, which is quicker than taking it off. With `option logasap`
-    # a plus marks what was not final, and a line of over 1,024 bytes loses its closing quote.
-    - - &connection >-
-        (?P<prefix>(?:<syslog_time>|<rfc3339>) [^ ]+ [^ :]+: )?(?P<client><ip>):(?P<client_port>[0-9]+)
-        \[(?P<time><clf_time>)\] (?P<frontend>[^ ]+) (?P<backend>[^ /]+)/(?P<server>[^ ]+)
-      - ' (?P<request_ms>[0-9-]+)/(?P<queue_ms>[0-9-]+)/(?P<connect_ms>[0-9-]+)/(?P<upstream_ms>[0-9-]+)/\+?(?P<duration_ms>[0-9]+)'
-      - ' (?:(?P<status><status>)|-1) \+?(?P<bytes><integer>) (?P<cookie>[^ ]+) (?P<response_cookie>[^ ]+)'
+    # The usual line comes first, with syslog's prefix spelled out and no choice to go back on.
+    # With `option logasap` a plus marks what was not final. A long line loses its closing quote.
+    - - '(?P<prefix>(?:[A-Z][a-z]{2} [ 0-9][0-9] [0-9:]{8}|[0-9-]{10}T[0-9:.+-]+) [^ ]+ [^ :]+: )(?P<client>[0-9.]+):'
+      - '(?P<client_port>[0-9]+) \[(?P<time>[0-9]{2}/[A-Za-z]{3}/[0-9]{4}:[0-9]{2}:[0-9]{2}:[0-9]{2}\.[0-9]{3})\]'
+      - &names ' (?P<frontend>[^ ]+) (?P<backend>[^ /]+)/(?P<server>[^ ]+)'
+      - &timers ' (?P<request_ms>[0-9-]+)/(?P<queue_ms>[0-9-]+)/(?P<connect_ms>[0-9-]+)/(?P<upstream_ms>[0-9-]+)/\+?(?P<duration_ms>[0-9]+)'
+      - &response ' (?:(?P<status>[0-9]{1,3})|-1) \+?(?P<bytes>[0-9]{1,15}) (?P<cookie>[^ ]+) (?P<response_cookie>[^ ]+)'
       - &counts ' (?P<termination_state>[A-Za-z-]+) (?P<connections>[0-9]+/[0-9]+/[0-9]+/[0-9]+)/\+?(?P<retries>[0-9]+) (?P<queues>[0-9]+/[0-9]+)'
-      - '(?: \{(?P<request_headers>[^}]*)\})?(?: \{(?P<response_headers>[^}]*)\})? "(?P<request>[^"]*)'
-      - '(?:"(?: (?P<tls_errors>[0-9/A-F-]+) (?P<tls_server_name>[^ /]*)/(?P<tls_protocol>[^ /]*)/(?P<tls_cipher>[^ /]*))?(?P<trailing> .*)?)?$'
+      - &captures ' (?:\{(?P<request_headers>[^}]*)\} (?:\{(?P<response_headers>[^}]*)\} )?)?"(?P<request>[^"]*)'
+      - &tls '(?:"(?: (?P<tls_errors>[0-9/A-F-]+) (?P<tls_server_name>[^ /]*)/(?P<tls_protocol>[^ /]*)/(?P<tls_cipher>[^ /]*))?(?P<trailing> .*)?)?$'
+    - - &connection '(?P<prefix>(?:<syslog_time>|<rfc3339>) [^ ]+ [^ :]+: )?(?P<client><ip>):(?P<client_port>[0-9]+) \[(?P<time><clf_time>)\]'
+      - *names
+      - *timers
+      - *response
+      - *counts
+      - *captures
+      - *tls
     - - *connection
+      - *names
       - ' (?P<queue_ms>[0-9-]+)/(?P<connect_ms>[0-9-]+)/\+?(?P<duration_ms>[0-9]+) \+?(?P<bytes><integer>)'
       - *counts
       - '(?P<trailing> .*)?$'
@@ -123,6 +135,7 @@
       termination_state: PR--
     - line: '192.0.2.1:59546 [05/Mar/2024:10:00:00.681] plain shop/web1 0/0/0/2/2 200 155 - - ---- 1/1/0/0/0 0/0 "GET /cut-sho'
       path: /cut-sho
+    - {line: 'unix:1 [05/Mar/2024:10:00:00.735] sock shop/web1 0/0/0/0/0 200 178 - - ---- 1/1/0/0/0 0/0 "GET /s HTTP/1.1"', client: unix, ip: null}
     - line: '192.0.2.1:42332 [05/Mar/2024:10:00:00.294] tcp tcp/web1 1/0/125 156 -- 1/1/0/0/0 0/0'
       status: null
       bytes: 156
@@ -143,7 +156,7 @@
   regexes:
     # The fields after the flags changed in 1.1, 1.8 and 1.9.
     - - &start '\[(?P<time><iso_time>)\] "(?P<request><quoted>)" (?P<status><status>) (?P<response_flags>[^ ]+) '
-      - '(?:(?P<response_details>[^ "]+) (?P<termination_details>[^ "]+) |"(?P<mixer_status>[^"]*)" )?(?:"(?P<upstream_failure>[^"]*)" )?'
+      - '(?:(?P<response_details>[^ "]+|[^ "{]+\{[^}"]*\}) (?P<termination_details>[^ "]+) |"(?P<mixer_status>[^"]*)" )?(?:"(?P<upstream_failure>[^"]*)" )?'
       - &exchange >-
         (?P<bytes_in>[0-9]+) (?P<bytes><integer>) (?P<duration_ms><integer>) (?P<upstream_ms><integer>)
         "(?P<forwarded_for>[^"]*)" "(?P<user_agent><quoted>|<unescaped>)" "(?P<request_id>[^"]*)"
@@ -164,6 +177,8 @@
       path: null
       response_flags: UF,URX
       upstream_failure: 'TLS error: 7'
+    - line: '[2024-03-05T10:00:00.250Z] "GET /a HTTP/1.1" 503 UC upstream_reset{connection termination} - "-" 0 95 3 - "-" "-" "6d1f" "shop" "10.0.0.2:80" outbound|80||shop - 10.0.0.9:80 192.0.2.1:51234 - default'
+      response_details: upstream_reset{connection termination}
 
 - name: envoy
   description: Envoy's default format
@@ -203,18 +218,17 @@
   description: Squid's own format, and its common and combined
   table: hits
   narrows: [combined, common]
-  types: {duration_ms: milliseconds}
+  # Squid escapes neither quotes nor backslashes.
+  types: {duration_ms: milliseconds, target: plain, request: raw, referrer: plain, user_agent: plain}
   regexes:
     - regex:
         - '(?P<time>[0-9]{10}\.[0-9]{3}) +(?P<duration_ms>-?[0-9]+) (?P<client><address>) (?P<cache_status>[A-Z_]+)/(?P<status><status>) '
         - '(?P<bytes><integer>) (?P<method>[^ ]+) (?P<target>[^ ]+) (?P<user>[^ ]+) (?P<hierarchy>[A-Z_-]+)/(?P<upstream_addr>[^ ]+) '
         - '(?P<content_type>[^ ]+)(?P<trailing> .*)?$'
       types: {time: any_time}
-    - - '(?P<client><address>) (?P<ident>[^ ]+) (?P<user>[^ ]+) '
-      - *request
-      - '(?:'
-      - *headers
-      - ')?(?P<cache_status>(?:TCP|UDP|TAG|NONE)[A-Z_]*):(?P<hierarchy>[A-Z_]+) *$'
+    - - '(?P<client><address>) (?P<ident>[^ ]+) (?P<user>[^ ]+) \[(?P<time><clf_time>)\] "(?P<request><unescaped>)" '
+      - '(?P<status><status>) (?P<bytes><integer>) (?:"(?P<referrer><unescaped>)" "(?P<user_agent><unescaped>)" )?'
+      - '(?P<cache_status>(?:TCP|UDP|TAG|NONE)[A-Z_]*):(?P<hierarchy>[A-Z_]+) *$'
   # As Squid 5.7 wrote them.
   samples:
     - line: '1709632800.829    122 192.0.2.1 TCP_MISS/200 285 GET http://example.com:8080/slow? - HIER_DIRECT/198.51.100.2 text/html'
@@ -234,19 +248,22 @@
       user_agent: curl/7.88.1
       cache_status: TCP_DENIED
     - {line: '192.0.2.1 - - [05/Mar/2024:10:00:00 +0000] "GET http://example.com/gone HTTP/1.1" 404 292 TCP_MISS:HIER_DIRECT', path: /gone}
+    - line: '192.0.2.1 - - [05/Mar/2024:10:00:00 +0000] "GET http://example.com/gone"é\x? HTTP/1.1" 404 296 "-" "My "own" é \ }{|" TCP_MISS:HIER_DIRECT'
+      path: /gone"é\x
+      user_agent: My "own" é \ }{|
 
 - name: heroku_router
   description: Heroku's router
   table: hits
   narrows: [heroku, syslog]
-  types: {time: iso_time, duration_ms: milliseconds, connect_ms: milliseconds}
+  types: {time: iso_time, duration_ms: duration, connect_ms: duration}
   regexes:
     # From `heroku logs`, or as a drain receives it.
     - - '(?:(?:[0-9]+ )?<[0-9]+>1 )?(?P<time><iso_time>) (?:[^ ]+ )?heroku(?:\[router\]:| router -(?: -)?) '
       - '(?:sock=(?P<socket>[^ ]*) )?at=(?P<severity>[a-z]+) (?:code=(?P<error_code>[^ ]*) )?(?:desc="(?P<error_reason>[^"]*)" )?'
-      - 'method=(?P<method>[^ ]*) path="?(?P<target>(?:[^ "\\]|\\.)*)"? host=(?P<host>[^ ]*) (?:request_id=(?P<request_id>[^ ]*) )?'
-      - 'fwd="?(?P<client>[^" ]*(?: [^" =]+)*)"? dyno=(?P<dyno>[^ ]*) connect=(?:(?P<connect_ms>[0-9]+)ms)? '
-      - 'service=(?:(?P<duration_ms>[0-9]+)ms)? status=(?P<status><status>)? bytes=(?P<bytes><integer>)?'
+      - 'method=(?P<method>[^ ]*) path="?(?P<target><quoted>)"? host=(?P<host>[^ ]*) (?:request_id=(?P<request_id>[^ ]*) )?'
+      - 'fwd="?(?P<client>[^" ]*(?: [^" =]+)*)"? dyno=(?P<dyno>[^ ]*) (?:queue=(?P<queue>[^ ]*) wait=(?P<wait>[^ ]*) )?'
+      - 'connect=(?P<connect_ms>[0-9.]+m?s)? service=(?P<duration_ms>[0-9.]+m?s)? status=(?P<status><status>)? bytes=(?P<bytes><integer>)?'
       - '(?: protocol=(?:(?P<scheme>https?)|(?P<http_version>[^ ]*)))?(?: tls=(?P<tls>[^ ]*))?(?: tls_version=(?P<tls_protocol>[^ ]*))?'
       - '(?P<trailing> .*)?$'
   samples:
@@ -267,3 +284,6 @@
       http_version: http2.0
       tls_protocol: tls1.3
       extra: null
+    - line: '2024-03-05T10:00:00+00:00 heroku[router]: at=info method=GET path="/a b" host=example.com fwd="192.0.2.1" dyno=web.1 queue=0 wait=0ms connect=1ms service=2ms status=200 bytes=5'
+      path: /a b
+      duration_ms: 2

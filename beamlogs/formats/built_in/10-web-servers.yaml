@@ -6,6 +6,10 @@
   description: Apache and nginx combined, and Varnish
   table: hits
   narrows: [common]
+  # The usual line, with nothing after it that a stricter format could name.
+  first: >-
+    (?P<client><address>) (?P<ident>[^ ]+) (?P<user>[^ ]+) \[(?P<time><clf_time>)\] "(?P<request><quoted>)"
+    (?P<status><status>) (?P<bytes><integer>) "(?P<referrer><quoted>)" "(?P<user_agent><quoted>)"(?P<trailing> "[^"]*")?$
   templates:
     - '{client:address} {ident} {user} [{time}] "{request}" {status} {bytes} "{referrer}" "{user_agent}"'
   types: &types {time: clf_or_iso}
@@ -13,7 +17,7 @@
     - - '\s*'
       - &visitor '(?P<client><address>(?:, ?<address>)*)<blank>-[ \t](?P<user><user_name>)<blank>'
       - &request '\[(?P<time><clf_or_iso>)\]<blank>"(?P<request><quoted>)"<blank>(?P<status><status>)<blank>(?P<bytes><integer>)'
-      - &headers '<blank>"(?P<referrer><quoted>)"<blank>"(?P<user_agent><quoted>)(?:"(?P<trailing>\s.*)?|\\?)$'
+      - &headers '<blank>"(?P<referrer><quoted>)"<blank>"(?P<user_agent><quoted>)(?:"(?P<trailing>(?:\s|rt=).*)?|\\?)$'
     # Varnish, Node's morgan and nginx with escape=none leave a client's quotes as they came.
     - - '\s*'
       - *visitor
@@ -41,6 +45,8 @@
       forwarded_for: 198.51.100.7
       duration_ms: 100
       extra: '{"trailing":"rt=0.1"}'
+    # nginx's guide to logging leaves out the space before its timings.
+    - {line: '192.0.2.1 - - [05/Mar/2024:10:00:00 +0000] "GET / HTTP/1.1" 200 5 "-" "Demo/1.0"rt=0.125 urt="0.120"', user_agent: Demo/1.0, duration_ms: 125}
     # As Varnish 7.1 wrote them.
     - line: '192.0.2.1 - - [05/Mar/2024:10:00:00 +0000] "GET http://example.com:8080/gone\"?a=1 HTTP/1.1" 404 5 "-" "My \"own\" \xc3\xa9"'
       host: example.com

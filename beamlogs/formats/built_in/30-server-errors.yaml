@@ -49,14 +49,17 @@
     - {line: '[Tue Mar 05 10:00:00 2024] [core:info] [pid 7] [client 2001:db8::1:50000] Gone', client: '2001:db8::1', message: Gone}
 
 - name: haproxy_error
-  description: HAProxy's failed connections
+  description: HAProxy's failed connections, and its own messages
   table: events
   types: {client_port: number}
   levels: {'': ERROR}
   regexes:
     - '(?P<client><ip>):(?P<client_port>[0-9]+) \[(?P<time><clf_time>)\] (?P<logger>[^ /]+/[^ ]+): (?P<message>.*)'
+    # On standard error, with no stamp. Before 2.4 the day of the year and the time stand there.
+    - '\[(?P<level>NOTICE|WARNING|ALERT)\] +(?:(?P<day_and_time>[0-9]{3}/[0-9]{6}) )?\((?P<pid>[0-9]+)\) : (?P<message>.*)'
   samples:
     - {line: '192.0.2.1:35652 [05/Mar/2024:10:00:00.791] tls/1: SSL handshake failure', level: ERROR, logger: tls/1}
+    - {line: '[WARNING]  (27155) : Exiting Master process...', level: WARN, pid: 27155}
 
 - name: envoy_error
   description: Envoy's own messages

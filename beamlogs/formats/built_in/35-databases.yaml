@@ -1,7 +1,7 @@
 # Database servers.
 
 - name: postgresql
-  description: PostgreSQL, with any log_line_prefix that starts with the time
+  description: PostgreSQL's csvlog, and any log_line_prefix that starts with the time
   table: events
   narrows: [labelled_time, python, timestamped]
   types: {time: zoned_time, client_port: number}
@@ -14,7 +14,16 @@
       - &message '(?P<level>DEBUG[1-5]?|INFO|NOTICE|WARNING|ERROR|LOG|FATAL|PANIC|DETAIL|HINT|QUERY|CONTEXT|LOCATION|STATEMENT):  (?P<message>.*)'
     # Amazon RDS.
     - ['(?P<time><zoned_time>):(?:(?P<client>[^ (]+)\((?P<client_port>[0-9]+)\)|\[local\])?:(?P<user>[^ @]*)@(?P<database>[^ :]*):\[(?P<pid>[0-9]+)\]:', *message]
-    - ['(?P<time><zoned_time>)[ :](?:\[(?P<pid>[0-9]+)\]:? )?(?P<session>.*?) ?', *message]
+    # Syslog's lines are numbered, and some packages for Red Hat put the stamp in angle brackets.
+    - ['(?:\[(?P<sequence>[0-9]+(?:-[0-9]+)?)\] |< ?)?(?P<time><zoned_time>)(?: ?> ?|[ :])(?:\[(?P<pid>[0-9]+)\]:? )?(?P<session>.*?) ?', *message]
+    - regex: ['(?P<time>[0-9]{10}\.[0-9]{3}) (?:\[(?P<pid>[0-9]+)\]:? )?(?P<session>.*?) ?', *message]
+      types: {time: epoch}
+    # csvlog. A value may go on in the next line.
+    - regex:
+        - '(?P<time><zoned_time>),(?:"(?P<user>[^"]*)")?,(?:"(?P<database>[^"]*)")?,(?P<pid>[0-9]+),'
+        - '(?:"(?:(?P<client>[^"]*):(?P<client_port>[0-9]+)|\[local\]|)")?,(?P<session>[0-9a-f.]+,(?:[^,]*,){4}[0-9]+),'
+        - '(?P<level>[A-Z]+[1-5]?),(?P<state_code>[0-9A-Z]{5}),"(?P<message>(?:[^"]|"")*)(?:",(?P<trailing>.*))?$'
+      types: {message: csv_text}
   # As PostgreSQL 15 wrote them.
   samples:
     - line: '2024-03-05 15:45:00.628 +0545 [31134] LOG:  database system is ready to accept connections'
@@ -33,6 +42,13 @@
       time: 2024-03-05T10:00:00Z
       level: WARN
       session: '[4-1] user=ada,db=shop'
+    - {line: '< 2024-03-05 07:00:00.267 -03 > LOG:  listening', time: 2024-03-05T10:00:00.267Z, session: null}
+    - {line: '1709632800.074 [27710] LOG:  listening', time: 2024-03-05T10:00:00.074Z, pid: 27710}
+    - line: '2024-03-05 10:00:00.574 UTC,"ada","shop",27684,"192.0.2.1:45640",6b30f1c4.6c24,4,"SELECT",2024-03-05 10:00:00 UTC,3/3,0,ERROR,42703,"column ""a"" does not exist",,,,,,"select a",8,,"psql","client backend",,0'
+      level: ERROR
+      client: 192.0.2.1
+      state_code: '42703'
+      message: column "a" does not exist
 
 - name: postgresql_json
   description: PostgreSQL's jsonlog
@@ -61,14 +77,17 @@
   levels: {System: INFO, Note: INFO}
   types: {time: iso_time}
   regexes:
-    - - '(?P<time><iso_time>) (?P<thread>[0-9]+) '
+    - - '(?P<time><iso_time>) (?P<thread>[0-9a-fx]+) '
       - &level '\[(?P<level>System|Note|Warning|ERROR|Error)\]'
       - '(?: \[(?P<error_code>MY-[0-9]+)\] \[(?P<logger>[^\]]+)\])?<gap>(?P<message>.*)'
     # MariaDB pads the hour with a space, and MySQL before 5.6 wrote a short date.
     - regex: ['(?P<time>[0-9]{4}-[0-9]{2}-[0-9]{2}  [0-9]:[0-9:]{5}) (?P<thread>[0-9]+) ', *level, '<gap>(?P<message>.*)']
       types: {time: '%Y-%m-%d %H:%M:%S'}
-    - regex: ['(?P<time>[0-9]{6} [ 0-9][0-9]:[0-9:]{5}) ', *level, '<gap>(?P<message>.*)']
+    - regex: ['(?P<time>[0-9]{6} [ 0-9][0-9]:[0-9:]{5}) (?:', *level, '|(?P<logger>mysqld_safe|InnoDB):?)<gap>(?P<message>.*)']
       types: {time: '%y%m%d %H:%M:%S'}
+    # The scripts that start the server, as in its Docker images.
+    - ['(?P<time><iso_time>) ', *level, ' \[(?P<logger>Entrypoint)\]:<gap>(?P<message>.*)']
+    - '(?P<time><iso_time>) (?P<logger>mysqld_safe)<gap>(?P<message>.*)'
   samples:
     - line: '2024-03-05T10:00:00.250000Z 0 [System] [MY-010116] [Server] starting as process 7'
       time: 2024-03-05T10:00:00.25Z
@@ -78,6 +97,9 @@
       message: starting as process 7
     - {line: '2024-03-05  9:00:00 12 [Warning] Aborted connection', time: 2024-03-05T09:00:00Z, level: WARN}
     - {line: '240305  9:00:00 [ERROR] Table is full', time: 2024-03-05T09:00:00Z, level: ERROR}
+    - {line: '240305 10:00:00 InnoDB: Started', logger: InnoDB, level: null}
+    - {line: '2024-03-05 11:00:00+01:00 [Note] [Entrypoint]: Started', time: 2024-03-05T10:00:00Z, level: INFO}
+    - {line: '2024-03-05T10:00:00.250000Z mysqld_safe Starting', message: Starting}
 
 - name: redis
   description: Redis and Valkey
@@ -88,6 +110,8 @@
         - '(?P<pid>[0-9]+):(?P<role>[XCSM]) (?P<time>[0-9]{2} [A-Z][a-z]{2} [0-9]{4} [0-9:.]{12}) '
         - &mark '(?P<level>[.*#-])<gap>(?P<message>.*)'
       types: {time: '%d %b %Y %H:%M:%S%.f'}
+    - regex: ['(?P<pid>[0-9]+):(?P<role>[XCSM]) (?P<time><iso_time>|[0-9]{13}) ', *mark]
+      types: {time: iso_or_epoch}
     # Before version 5 there is no year, and before 3 no role.
     - regex: ['\[?(?P<pid>[0-9]+)(?::(?P<role>[XCSM])|\]) (?P<time>[0-9]{2} [A-Z][a-z]{2} [0-9:.]{8,12}) ', *mark]
       types: {time: '%d %b %H:%M:%S%.f'}
@@ -98,5 +122,6 @@
       time: 2024-03-05T10:00:00.35Z
       level: NOTICE
       role: M
+    - {line: '7:M 2024-03-05T11:00:00.350+01:00 * Ready', time: 2024-03-05T10:00:00.35Z}
     - {line: '7:S 05 Mar 10:00:00.350 # Connection lost', time: 2024-03-05T10:00:00.35Z, level: WARN}
     - {line: '30712:signal-handler (1709632800) Received SIGTERM', time: 2024-03-05T10:00:00Z}

@@ -15,11 +15,15 @@
         - '\[(?P<time>[0-9]{2}-[A-Z][a-z]{2}-[0-9]{4} [0-9:.]+)\] '
         - '(?:(?:PHP )?(?P<level>[A-Z]{4,}|Warning|Notice|Deprecated|Fatal error|Parse error): +)?(?P<message>.*)'
       types: {time: '%d-%b-%Y %H:%M:%S%.f'}
+    # On standard error, as under `php -S`.
+    - regex: '\[[A-Z][a-z]{2} (?P<time><syslog_time> [0-9]{4})\] PHP (?P<level>[A-Z][a-z]+(?: [A-Za-z]+){0,2}):  (?P<message>.*)'
+      types: {time: '%b %e %H:%M:%S %Y'}
   samples:
     - line: '[05-Mar-2024 07:00:00 America/Argentina/Buenos_Aires] PHP Fatal error:  Uncaught Exception: x'
       time: 2024-03-05T10:00:00Z
       level: FATAL
       message: 'Uncaught Exception: x'
+    - {line: '[Tue Mar  5 10:00:00 2024] PHP Warning:  No key', time: 2024-03-05T10:00:00Z, level: WARN}
     - {line: '[05-Mar-2024 10:00:00 UTC] plain', level: null, message: plain}
     - {line: '[05-Mar-2024 10:00:00] WARNING: [pool www] seems busy', level: WARN, message: '[pool www] seems busy'}
 
@@ -37,13 +41,14 @@
   table: events
   types: *iso
   regexes:
-    - '[DIWEFA], \[(?P<time><iso_time>) ?#(?P<pid>[0-9]+)\] +(?P<level>[A-Z]+) -- (?P<logger>[^ ]*):<gap>(?P<message>.*)'
+    - '[DIWEFA], \[(?P<time><iso_time>) ?#(?P<pid>[0-9]+)\] +(?P<level>[A-Z]+) -- (?P<logger>.*?):<gap>(?P<message>.*)'
   samples:
     - line: 'W, [2024-03-05T10:00:00.778937 #31186]  WARN -- Shop::Cart: Empty: again'
       time: 2024-03-05T10:00:00.778937Z
       level: WARN
       logger: Shop::Cart
       message: 'Empty: again'
+    - {line: 'E, [2024-03-05T10:00:00.778950 #7] ERROR -- my shop: Gone', logger: my shop}
     - {line: 'A, [2024-03-05T10:00:00.778950 #31186]   ANY -- : c', level: null, logger: null}
 
 - name: zap
@@ -62,13 +67,14 @@
   narrows: [json_events, json_messages]
   needs: [time, message]
   # The compact form logs no level for Information.
-  levels: {'': INFO, VRB: TRACE}
+  levels: {'': INFO}
   regexes:
     - regex: '\[(?P<time><clock>) (?P<level>VRB|DBG|INF|WRN|ERR|FTL)\]<gap>(?P<message>.*)'
       types: {time: clock}
   json:
     time: ['@t', Timestamp]
-    level: ['@l', Level]
+    # In the compact form, a message's own property may be named Level.
+    level: ['@l', 'Level ~^(?i:verbose|trace|debug|info|warn|error|fatal|critical)']
     logger: [SourceContext, Properties.SourceContext]
     message: ['@m', '@mt', RenderedMessage, MessageTemplate]
     stack_trace: ['@x', Exception]
@@ -81,6 +87,7 @@
       message: Sold {Count}
     - {line: '{"@t":"2024-03-05T10:00:00Z","@m":"Lost","@l":"Error","@x":"Boom"}', level: ERROR, message: "Lost\nBoom"}
     - {line: '{"Timestamp":"2024-03-05T11:00:00+01:00","Level":"Warning","MessageTemplate":"Slow"}', level: WARN}
+    - {line: '{"@t":"2024-03-05T10:00:00Z","@mt":"Tank at {Level}","Level":"High"}', level: INFO}
     - {line: '[10:00:00 WRN] Slow', level: WARN, message: Slow}
 
 - name: nextcloud
@@ -101,3 +108,4 @@
       level: WARN
       logger: core
       client: 192.0.2.1
+    - {line: '{"reqId":"q7Lm","level":3,"time":"March 05, 2024 10:00:00","message":"Down"}', time: 2024-03-05T10:00:00Z}

@@ -199,4 +199,5 @@
   samples:
     - {line: '2024-03-05 10:00:00 ERROR Error: no disk', logger: null, message: 'Error: no disk'}
     - {line: '[2024-03-05T10:00:00Z] [warn] Slow', level: WARN, message: Slow}
+    - {line: '2024-03-05 11:00:00.250 +01:00 [VRB] Read', time: 2024-03-05T10:00:00.25Z, level: TRACE}
     - {line: 'INFO  [2024-03-05 10:00:00,250] Started', time: 2024-03-05T10:00:00.25Z}

@@ -104,22 +104,23 @@
       duration_ms: null
 
 - name: google_cloud
-  description: Google Cloud's request logs, as of its load balancers and Cloud Run
+  description: Google Cloud's request logs, as of its load balancers, Cloud Run and App Engine
   table: hits
   needs: [time, target]
   types: {duration_ms: duration, bytes_in: number}
   json:
     time: [timestamp]
-    client: [httpRequest.remoteIp]
-    method: [httpRequest.requestMethod]
-    target: [httpRequest.requestUrl]
-    protocol: [httpRequest.protocol]
-    status: [httpRequest.status]
-    bytes: [httpRequest.responseSize]
+    client: [httpRequest.remoteIp, protoPayload.ip]
+    host: [protoPayload.host]
+    method: [httpRequest.requestMethod, protoPayload.method]
+    target: [httpRequest.requestUrl, 'protoPayload.resource ~^/']
+    protocol: [httpRequest.protocol, protoPayload.httpVersion]
+    status: [httpRequest.status, 'protoPayload.status ~^[0-9]+$']
+    bytes: [httpRequest.responseSize, protoPayload.responseSize]
     bytes_in: [httpRequest.requestSize]
-    duration_ms: [httpRequest.latency]
-    referrer: [httpRequest.referer]
-    user_agent: [httpRequest.userAgent]
+    duration_ms: [httpRequest.latency, protoPayload.latency]
+    referrer: [httpRequest.referer, protoPayload.referrer]
+    user_agent: [httpRequest.userAgent, protoPayload.userAgent]
     server_ip: [httpRequest.serverIp]
   samples:
     - line: '{"httpRequest":{"latency":"0.125000s","remoteIp":"192.0.2.1","requestUrl":"https://example.com?b=1","responseSize":"12","status":200},"timestamp":"2024-03-05T10:00:00.25Z"}'
@@ -127,6 +128,11 @@
       path: /
       query: b=1
       bytes: 12
+      duration_ms: 125
+    - line: '{"protoPayload":{"ip":"192.0.2.1","latency":"0.125s","method":"GET","resource":"/a?b=1","status":200,"host":"example.com"},"timestamp":"2024-03-05T10:00:00Z"}'
+      host: example.com
+      path: /a
+      status: 200
       duration_ms: 125
 
 - name: envoy_json
@@ -233,6 +239,7 @@
       level: WARN
       message: a "b" c=d
       extra: '{"path":"C:\\new","empty":"","retry":"true"}'
+    - {line: 'time=2024-03-05T10:00:00Z level=INFO+2 msg=Up', level: INFO}
     - {line: 'lvl=eror t=2024-03-05T11:00:00+0100 logger=db msg=Gone', level: ERROR, time: 2024-03-05T10:00:00Z}
 
 - name: nginx_logfmt
