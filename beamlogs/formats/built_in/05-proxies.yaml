@@ -75,23 +75,23 @@
     connect_ms: milliseconds
     upstream_ms: milliseconds
   regexes:
-    # The usual line comes first, with syslog's prefix spelled out and no choice to go back on.
-    # With `option logasap` a plus marks what was not final. A long line loses its closing quote.
-    - - '(?P<prefix>(?:[A-Z][a-z]{2} [ 0-9][0-9] [0-9:]{8}|[0-9-]{10}T[0-9:.+-]+) [^ ]+ [^ :]+: )(?P<client>[0-9.]+):'
+    # The usual line, in few steps. Syslog's prefix is spelled out, which is quicker than taking it off.
+    - - '(?P<prefix>(?:[A-Z][a-z]{2} [ 0-9][0-9] [0-9:]{8}|[0-9-]{10}T[0-9:.+-]+) [^ ]+ [^ :]+: )(?P<client>[0-9a-f:.]+):'
       - '(?P<client_port>[0-9]+) \[(?P<time>[0-9]{2}/[A-Za-z]{3}/[0-9]{4}:[0-9]{2}:[0-9]{2}:[0-9]{2}\.[0-9]{3})\]'
       - &names ' (?P<frontend>[^ ]+) (?P<backend>[^ /]+)/(?P<server>[^ ]+)'
-      - &timers ' (?P<request_ms>[0-9-]+)/(?P<queue_ms>[0-9-]+)/(?P<connect_ms>[0-9-]+)/(?P<upstream_ms>[0-9-]+)/\+?(?P<duration_ms>[0-9]+)'
-      - &response ' (?:(?P<status>[0-9]{1,3})|-1) \+?(?P<bytes>[0-9]{1,15}) (?P<cookie>[^ ]+) (?P<response_cookie>[^ ]+)'
-      - &counts ' (?P<termination_state>[A-Za-z-]+) (?P<connections>[0-9]+/[0-9]+/[0-9]+/[0-9]+)/\+?(?P<retries>[0-9]+) (?P<queues>[0-9]+/[0-9]+)'
+      - &timers ' (?P<request_ms>[0-9-]+)/(?P<queue_ms>[0-9-]+)/(?P<connect_ms>[0-9-]+)/(?P<upstream_ms>[0-9-]+)/'
+      - '(?P<duration_ms>[0-9]+) (?P<status>[0-9]{3}) (?P<bytes>[0-9]{1,15}) (?P<cookie>[^ ]+) (?P<response_cookie>[^ ]+)'
+      - ' (?P<termination_state>[A-Za-z-]+) (?P<connections>[0-9]+/[0-9]+/[0-9]+/[0-9]+)/(?P<retries>[0-9]+) (?P<queues>[0-9/]+)'
       - &captures ' (?:\{(?P<request_headers>[^}]*)\} (?:\{(?P<response_headers>[^}]*)\} )?)?"(?P<request>[^"]*)'
-      - &tls '(?:"(?: (?P<tls_errors>[0-9/A-F-]+) (?P<tls_server_name>[^ /]*)/(?P<tls_protocol>[^ /]*)/(?P<tls_cipher>[^ /]*))?(?P<trailing> .*)?)?$'
+      - '"$'
+    # With `option logasap` a plus marks what was not final. A long line loses its closing quote.
     - - &connection '(?P<prefix>(?:<syslog_time>|<rfc3339>) [^ ]+ [^ :]+: )?(?P<client><ip>):(?P<client_port>[0-9]+) \[(?P<time><clf_time>)\]'
       - *names
       - *timers
-      - *response
-      - *counts
+      - '\+?(?P<duration_ms>[0-9]+) (?:(?P<status><status>)|-1) \+?(?P<bytes><integer>) (?P<cookie>[^ ]+) (?P<response_cookie>[^ ]+)'
+      - &counts ' (?P<termination_state>[A-Za-z-]+) (?P<connections>[0-9]+/[0-9]+/[0-9]+/[0-9]+)/\+?(?P<retries>[0-9]+) (?P<queues>[0-9]+/[0-9]+)'
       - *captures
-      - *tls
+      - '(?:"(?: (?P<tls_errors>[0-9/A-F-]+) (?P<tls_server_name>[^ /]*)/(?P<tls_protocol>[^ /]*)/(?P<tls_cipher>[^ /]*))?(?P<trailing> .*)?)?$'
     - - *connection
       - *names
       - ' (?P<queue_ms>[0-9-]+)/(?P<connect_ms>[0-9-]+)/\+?(?P<duration_ms>[0-9]+) \+?(?P<bytes><integer>)'

@@ -15,8 +15,11 @@
     # Amazon RDS.
     - ['(?P<time><zoned_time>):(?:(?P<client>[^ (]+)\((?P<client_port>[0-9]+)\)|\[local\])?:(?P<user>[^ @]*)@(?P<database>[^ :]*):\[(?P<pid>[0-9]+)\]:', *message]
     # Syslog's lines are numbered, and some packages for Red Hat put the stamp in angle brackets.
-    - ['(?:\[(?P<sequence>[0-9]+(?:-[0-9]+)?)\] |< ?)?(?P<time><zoned_time>)(?: ?> ?|[ :])(?:\[(?P<pid>[0-9]+)\]:? )?(?P<session>.*?) ?', *message]
-    - regex: ['(?P<time>[0-9]{10}\.[0-9]{3}) (?:\[(?P<pid>[0-9]+)\]:? )?(?P<session>.*?) ?', *message]
+    - - '(?:\[(?P<sequence>[0-9]+(?:-[0-9]+)?)\] |< ?)?(?P<time><zoned_time>)(?: ?> ?|[ :])'
+      # A word in capitals would be the level of an application that quotes the database's error.
+      - &session '(?:\[(?P<pid>[0-9]+)\]:? )?(?P<session>(?:(?:[^ ]*[^A-Z \[\]:][^ ]*|[\[\]:]*) )*?(?:[^ ]*?[^A-Z \[\]:][^ ]*?|[\[\]:]*?)??) ?'
+      - *message
+    - regex: ['(?P<time>[0-9]{10}\.[0-9]{3}) ', *session, *message]
       types: {time: epoch}
     # csvlog. A value may go on in the next line.
     - regex:

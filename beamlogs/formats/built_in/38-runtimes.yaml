@@ -74,8 +74,9 @@
   json:
     time: ['@t', Timestamp]
     # In the compact form, a message's own property may be named Level.
-    level: ['@l', 'Level ~^(?i:verbose|trace|debug|info|warn|error|fatal|critical)']
-    logger: [SourceContext, Properties.SourceContext]
+    level: ['@l', 'Level ~^(?i:verbose|trace|debug|inf|warn|err|fatal|crit|vrb|dbg|wrn|ftl)']
+    logger: [SourceContext, Properties.SourceContext, logger]
+    thread: [thread, threadName]
     message: ['@m', '@mt', RenderedMessage, MessageTemplate]
     stack_trace: ['@x', Exception]
   samples:

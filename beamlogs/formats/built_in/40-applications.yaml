@@ -122,6 +122,7 @@
   samples:
     - {line: '2024-03-05 01:00:00 PM ERROR Down', time: 2024-03-05T13:00:00Z, logger: null}
     - {line: '2024-03-05 12:10:00,250 AM [main] INFO Up', time: 2024-03-05T00:10:00.25Z}
+    - {line: '2024-03-05 10:00:00 UTC INFO Retried after ERROR:  deadlock', level: INFO}
     - {line: '[12:10:00 PM] [WARN] Slow', time: 1970-01-01T12:10:00Z, message: Slow}
 
 - name: python

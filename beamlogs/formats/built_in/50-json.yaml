@@ -103,6 +103,30 @@
       time: 2024-03-05T10:00:00Z
       duration_ms: null
 
+- name: json_events
+  description: an application's JSON lines, as from Logstash's encoder, ECS, zap, pino or structlog
+  table: events
+  narrows: [json_messages, google_cloud]
+  needs: [time, level, message]
+  json:
+    time: ['@timestamp', timestamp, time, ts, asctime, datetime, '@t', timeMillis, instant.epochSecond]
+    level: [level_name, levelname, level, log.level, severity, loglevel, log_level, lvl, '@l']
+    logger: [logger_name, loggerName, log.logger, logger, name, channel, category]
+    thread: [thread_name, threadName, process.thread.name, thread]
+    message: [message, msg, event, '@m', '@mt', fields.message]
+    stack_trace: [stack_trace, stacktrace, error.stack_trace, err.stack, stack, exc_info, exception, '@x']
+  samples:
+    - line: '{"@timestamp":"2024-03-05T11:00:00.250+01:00","level":"ERROR","logger_name":"Shop","message":"Failed: \"a\"","stack_trace":"Boom\n\tat Shop","order":{"id":7}}'
+      time: 2024-03-05T10:00:00.25Z
+      level: ERROR
+      logger: Shop
+      message: "Failed: \"a\"\nBoom\n\tat Shop"
+      extra: '{"order":{"id":7}}'
+    - {line: '{"level": 40, "time": 1709632800250, "msg": "Slow"}', level: WARN, time: 2024-03-05T10:00:00.25Z}
+    - {line: '{"timestamp":"2024-03-05T10:00:00Z","severity":"ERROR","message":"Lost","httpRequest":{"requestUrl":"/a"}}', message: Lost}
+
+# An application's event may quote a request in the terms of the next three.
+
 - name: google_cloud
   description: Google Cloud's request logs, as of its load balancers, Cloud Run and App Engine
   table: hits
@@ -163,27 +187,6 @@
       client: 192.0.2.1
       status: 503
       duration_ms: 12
-
-- name: json_events
-  description: an application's JSON lines, as from Logstash's encoder, ECS, zap, pino or structlog
-  table: events
-  narrows: [json_messages]
-  needs: [time, level, message]
-  json:
-    time: ['@timestamp', timestamp, time, ts, asctime, datetime, '@t', timeMillis, instant.epochSecond]
-    level: [level_name, levelname, level, log.level, severity, loglevel, log_level, lvl, '@l']
-    logger: [logger_name, loggerName, log.logger, logger, name, channel, category]
-    thread: [thread_name, threadName, process.thread.name, thread]
-    message: [message, msg, event, '@m', '@mt', fields.message]
-    stack_trace: [stack_trace, stacktrace, error.stack_trace, err.stack, stack, exc_info, exception, '@x']
-  samples:
-    - line: '{"@timestamp":"2024-03-05T11:00:00.250+01:00","level":"ERROR","logger_name":"Shop","message":"Failed: \"a\"","stack_trace":"Boom\n\tat Shop","order":{"id":7}}'
-      time: 2024-03-05T10:00:00.25Z
-      level: ERROR
-      logger: Shop
-      message: "Failed: \"a\"\nBoom\n\tat Shop"
-      extra: '{"order":{"id":7}}'
-    - {line: '{"level": 40, "time": 1709632800250, "msg": "Slow"}', level: WARN, time: 2024-03-05T10:00:00.25Z}
 
 - name: nginx_json
   description: nginx, JSON whose keys are the names of its variables, or the like
