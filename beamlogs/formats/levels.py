@@ -4,8 +4,9 @@ import re
 
 import polars as pl
 
+_APACHE_TRACES = [f"trace{n}" for n in range(1, 9)]
 _SPELLINGS = {
-    "TRACE": ("trace", "finest", "finer", "verbose", "trc", "vrb", *(f"trace{n}" for n in range(1, 9))),
+    "TRACE": ("trace", "finest", "finer", "verbose", "trc", "vrb", *_APACHE_TRACES),
     "DEBUG": ("debug", "fine", "config", "dbg"),
     "INFO": ("info", "information", "informational", "inf", "success"),
     "NOTICE": ("notice",),

@@ -81,10 +81,18 @@ def test_a_carried_line_with_no_date_takes_its_carriers():
     )
 
 
-def test_requests_in_an_unknown_format_are_not_events_in_silence():
-    parsed = parse(
-        ['Mar  5 10:00:00 web1 nginx: 192.0.2.1 "GET /a HTTP/1.1" 200 1'], date="2024-03-05"
-    )
+def test_the_banners_of_journalctl_and_glog_are_skipped():
+    banners = ["-- Boot 0123456789abcdef --", "Log file created at: 2024/03/05 10:00:00"]
+    parsed = parse([*banners, EVENT, *banners])
+    assert (parsed.records["events"]["message"].to_list(), parsed.totals.skipped) == (["Failed"], 4)
+
+
+@pytest.mark.parametrize(
+    "message",
+    ['192.0.2.1 "GET /a HTTP/1.1" 200 1', '200 "GET /a HTTP/1.1"', "method=GET path=/a status=200"],
+)
+def test_requests_in_an_unknown_format_are_not_events_in_silence(message):
+    parsed = parse([f"Mar  5 10:00:00 web1 proxy: {message}"], date="2024-03-05")
     assert "look like the lines of an access log" in parsed.totals.warnings.pop()
 
 
@@ -118,6 +126,9 @@ def test_dockers_pieces_are_joined():
     [
         ("2024-03-05T10:00:01Z ~E~Down", False),
         ("1709632801.250 down", False),
+        ("Mar 5, 2024 9:00:01 AM a.Shop open", False),
+        ("WHERE created > '2024-03-05 10:00:01'", True),
+        ("DETAIL:  Key (at)=(2024-03-05 10:00:01) already exists.", True),
         ("ValueError: 2024-03-05 10:00:01 is too late", True),
         ('    "created": "2024-03-05T10:00:01Z",', True),
         ("Date: Tue, 05 Mar 2024 10:00:01 GMT", True),
