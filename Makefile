@@ -5,7 +5,7 @@ INSTALLED := $(VENV)/installed
 SPARK := $(VENV)/installed-spark
 PRISM := $(HOME)/.cache/beamlogs/prism-2.78.0/prism
 
-.PHONY: demo test check-scanner fuzz engines test-runners test-clusters bench lint check-install sample
+.PHONY: demo test check-scanner fuzz engines test-runners test-clusters bench lint check-install api sample
 
 demo: $(INSTALLED)
 	$(BIN)/beamlogs report --input sample/access.log sample/app.log --output out \
@@ -49,6 +49,9 @@ lint: $(INSTALLED)
 
 check-install: $(INSTALLED)
 	bash .ci/check-install $(BIN)/python
+
+api: $(INSTALLED)
+	$(BIN)/python -m docs.make_api >docs/api.md
 
 sample: $(INSTALLED)
 	$(BIN)/beamlogs generate --lines 4000 --seed 1 --output sample/access.log

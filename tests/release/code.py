@@ -9,7 +9,8 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.needs import need
+import pytest
+
 from tests.support import ROOT
 
 RELEASE = "5cbb8e1"
@@ -18,7 +19,8 @@ RELEASE = "5cbb8e1"
 @cache
 def _unpacked():
     done = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True, check=False)
-    need(not done.returncode, f"the release {RELEASE} in git's history")
+    if done.returncode:
+        pytest.skip(f"the release {RELEASE} is not in git's history")
     folder = TemporaryDirectory()
     with tarfile.open(fileobj=io.BytesIO(done.stdout)) as archive:
         archive.extractall(folder.name, filter="data")

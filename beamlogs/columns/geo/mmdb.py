@@ -1,5 +1,6 @@
-"""A MaxMind DB. NumPy searches its tree for many addresses at once; MaxMind's reader decodes
-each record that they lead to, once. The format is at https://maxmind.github.io/MaxMind-DB/."""
+"""A MaxMind DB. NumPy searches its tree for many addresses at once, so that the reader under geoip2
+decodes each record once, and not for each address: benchmarks/mmdb.py measures the gain. The format
+is at https://maxmind.github.io/MaxMind-DB/."""
 
 import contextlib
 import os
