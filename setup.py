@@ -17,6 +17,7 @@ setup(
     install_requires=[
         "aiohttp>=3.10",
         f"apache-beam[gcp]{BEAM}",
+        "cachetools>=5",
         # Polars pickles a Python function inside an expression with it.
         "cloudpickle>=3",
         "crawler-user-agents>=1.60",

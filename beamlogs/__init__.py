@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .analysis.patterns.tables import mine_patterns
     from .analysis.threats import ThreatOptions, ThreatTables, find_threats
     from .columns.question import Question
+    from .exploring import Explorer
     from .exports import export
     from .generate.log import GeneratedLog
     from .inputs import Input
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 _LAZY = {
     "CompareOptions": ".analysis.compare.windows",
     "Compared": ".analysis.compare.tables",
+    "Explorer": ".exploring",
     "GeneratedLog": ".generate.log",
     "Input": ".inputs",
     "KnownFormat": ".previews",
@@ -53,6 +55,7 @@ __all__ = [
     "ColumnOptions",
     "CompareOptions",
     "Compared",
+    "Explorer",
     "GeneratedLog",
     "Input",
     "KnownFormat",

@@ -9,8 +9,10 @@ from pathlib import Path
 
 from . import logs
 from .engines import engines
+from .explore import explore
 from .geo_databases import fetch_databases
 from .headline import peers
+from .mmdb import mmdb
 from .patterns import pattern_accuracy, patterns
 from .replay import replay
 from .stacks import stacks
@@ -103,7 +105,7 @@ def growth(bench: Bench) -> None:
 _PARTS = {
     part.__name__: part
     for part in (
-        *(peers, other_peers, commands),
+        *(peers, other_peers, commands, mmdb, explore),
         *(formats, stacks, shapes, growth, engines, replay, streams),
         *(threats, patterns, pattern_accuracy),
     )

@@ -12,7 +12,7 @@ from beamlogs.model.errors import REFUSAL, BeamlogsError, UsageError, unknown_na
 
 from ..launch.memory_watch import ADVICE, is_out_of_memory
 from ..launch.signals import sigterm_as_interrupt
-from .answers import answer_of, with_folder
+from .answers import Answer, answer_of, with_folder
 from .command import Command, all_commands
 from .settings import read_settings
 from .startup import needs_no_pipeline, start_up
@@ -56,9 +56,10 @@ def run_command(command: Command, argv: Sequence[str] | None = None) -> int:
             from ..launch.stream_checks import launch
 
             return launch(command, settings, beam_args, argv)
-        if command.answer and answer and not beam_args and needs_no_pipeline(settings):
+        needs_no_folder = answer or "output" not in settings
+        if command.answer and needs_no_folder and not beam_args and needs_no_pipeline(settings):
             start_up(settings, "beamlogs.queries")
-            return command.answer(settings, answer)
+            return command.answer(settings, answer or Answer())
         start_up(settings, "beamlogs.transforms")
         with with_folder(settings, answer) as settings:
             if command.launch:

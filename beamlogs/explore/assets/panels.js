@@ -1,0 +1,168 @@
+// The timeline, the top values and the records. Each gives the function that shows an answer.
+
+const LEVEL_COLORS = {
+  FATAL: "worst", ERROR: "bad", WARN: "warn", NOTICE: "good", INFO: "people", DEBUG: "neutral", TRACE: "violet", none: "soft",
+};
+const FIRST_VALUES = 8, MORE_VALUES = 50;
+
+function whyEmpty({ since, until, why_empty: { condition, left } }, { span }, noun) {
+  if (!span) return "No record passed the flags that explore was started with.";
+  const covered = `The logs go from ${moment(span[0])} to ${moment(span[1])}.`;
+  if (condition === null) return `There are no ${noun}s${since || until ? " in this time" : ""}. ${covered}`;
+  return `Nothing matches: ${condition} holds for none of the ${plural(left, noun)} that were left before it.`;
+}
+
+function timeForm() {
+  const [since, until] = ["From", "Until"].map((label) =>
+    el("input", { "aria-label": label, placeholder: `${label}: 2024-03-05 10:00`, spellcheck: "false" }));
+  const form = el("form", { id: "times", class: "tools" }, since, until, el("button", { type: "submit" }, "Go"));
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    go({ since: since.value.trim() || null, until: until.value.trim() || null, page: null, open: null });
+  });
+  const show = (answer) => ([since.value, until.value] = [answer.since, answer.until].map((time) => (time ? typedTime(time) : "")));
+  return { form, show };
+}
+
+function timelinePanel(grid) {
+  const empty = grid.appendChild(el("p", { class: "alert", id: "empty", role: "status", hidden: "" }));
+  const showTiles = tiles(grid), times = timeForm();
+  const counts = card(grid, "timeline", "Timeline", "wide"), speed = card(grid, "latency", "Latency", "wide");
+  const narrowing = { onClick: chooseTime, onSelect: chooseTime };
+  const drawCounts = timeChart(counts, { height: 190, ...narrowing });
+  const errors = card(grid, "errors", "Errors (5xx)", "wide");
+  const [drawErrors, drawSpeed] = [errors, speed].map((host) => timeChart(host, { height: 110, ...narrowing }));
+  const showCommand = commandBox(counts.element);
+  counts.head.append(times.form);
+  grid.append(speed.element);
+
+  return (answer, kind, about) => {
+    const { bars, totals = {}, interval, command } = answer.timeline ?? {};
+    const noun = kind === "hits" ? "hit" : "event", isTimed = Number.isFinite(totals.p50_ms);
+    const figure = (series, more) => bars && { starts: bars.start, ends: bars.end, series, ...more };
+    const series = (name, color, key, more) => ({ name, color, values: bars?.[key], ...more });
+    empty.hidden = !answer.why_empty;
+    empty.textContent = answer.why_empty ? whyEmpty(answer, about, noun) : "";
+    showTiles([
+      [kind === "hits" ? "Hits" : "Events", number(answer.count), ""],
+      ["Errors", number(totals.errors ?? 0), `${percent(totals.errors / answer.count)} ${kind === "hits" ? "answered 5xx" : "ERROR or FATAL"}`],
+      ...(isTimed ? [["Median", latency(totals.p50_ms), ""], ["95th percentile", latency(totals.p95_ms), ""]] : []),
+    ]);
+    const levels = Object.entries(LEVEL_COLORS).filter(([level]) => totals[level]);
+    drawCounts(figure(kind === "hits" ? [series("Hits", "people", "hits")] : levels.map(([level, color]) => series(level, color, level))));
+    errors.element.hidden = kind !== "hits" || !totals.errors;
+    drawErrors(!errors.element.hidden && figure([series("Errors", "bad", "errors")]) || null);
+    speed.element.hidden = !isTimed;
+    const lines = [series("Median", "teal", "p50_ms", { line: true }), series("95th percentile", "violet", "p95_ms", { line: true })];
+    drawSpeed(isTimed ? figure(lines, { format: latency }) : null);
+    counts.say(interval && `A bar is ${interval}, in ${clock.zone}. Drag across the chart, or click a bar, to narrow the time.`);
+    times.show(answer);
+    showCommand(command);
+  };
+}
+
+function valuesCard(aside, { name, values, distinct, too_many: most, command }, view, by, total) {
+  const host = card(aside, `column-${name}`, name);
+  // An address with no `by` means the usual columns, so the last one stays.
+  if (by.length > 1) host.head.append(smallButton("×", `Hide ${name}`, () => go({ by: by.filter((each) => each !== name) })));
+  const line = (value) => {
+    const text = shownValue(value.text);
+    const keep = button(clipped(text, 2000), () => narrow(value.keep), {
+      class: `keep ${value.text ? "" : "absent"}`, title: clipped(text, 2000), "aria-label": `Keep ${name} ${clipped(text, 200)}`,
+    });
+    const sessions = name === "client" && value.text && (view.table ?? "hits") === "hits";
+    return el("li", { style: `--share: ${(100 * value.count) / total}%` },
+      keep, el("span", { title: percent(value.count / total) }, number(value.count)),
+      sessions && smallButton("›", `Sessions of ${text}`, () => openSessions(value.text)), dropButton(name, value));
+  };
+  host.body.append(el("ul", { class: "values-of" }, ...values.map(line)));
+  if (most) host.say(`More than ${number(most)} values. Narrow the view to see the top ones.`);
+  const foot = el("div", { class: "head" });
+  if (distinct > values.length || values.length > FIRST_VALUES) {
+    const [label, top] = view.top ? ["Fewer", null] : [`More of ${number(distinct)}`, MORE_VALUES];
+    foot.append(button(label, () => go({ top }), { class: "small", "aria-label": `${label} values of ${name}` }));
+  }
+  host.element.append(foot);
+  commandBox(foot)(command);
+}
+
+function valuesPanel(aside) {
+  const box = el("input", { list: "column-names", placeholder: "Add a column", "aria-label": "Add a column", spellcheck: "false" });
+  const names = el("datalist", { id: "column-names" });
+  const form = el("form", { id: "add" }, box, names, el("button", { type: "submit" }, "Add"));
+  let shown = [];
+  async function add(event) {
+    event.preventDefault();
+    const name = box.value.trim();
+    if (name && (await go({ by: [...new Set([name, ...shown])] }))) box.value = "";
+  }
+  form.addEventListener("submit", add);
+  box.addEventListener("input", (event) => (event.inputType ?? "insertReplacementText") === "insertReplacementText" && add(event));
+  aside.append(form);
+  return (answer, view, about) => {
+    shown = answer.columns.map((each) => each.name);
+    names.replaceChildren(...Object.entries(about.columns).map(([name, meaning]) => el("option", { value: name }, meaning)));
+    keepingFocus(aside, box, () => {
+      aside.querySelectorAll(".card").forEach((each) => each.remove());
+      if (answer.count) answer.columns.forEach((each) => valuesCard(aside, each, view, shown, answer.count));
+    });
+  };
+}
+
+const RECORD_COLUMNS = {
+  hits: [
+    ["Client", "client"], ["Method", "method"], ["Path", "path", null, "long path"],
+    ["Status", "status", String], ["Bytes", "bytes", size], ["Took", "duration_ms", latency],
+  ],
+  events: [["Level", "level"], ["Logger", "logger"], ["Message", "message", null, "long"]],
+};
+
+function recordLine(record, columns, view, kind) {
+  const place = `${record.chunk}.${record.row}`, isOpen = view.open === place;
+  const cell = ([, key, format, more = ""]) => {
+    const value = record[key], failed = key === "status" ? value >= 500 : key === "level" && /ERROR|FATAL/.test(value);
+    const content = key === "client" && value
+      ? button(value, () => openSessions(value), { class: "link", "aria-label": `Sessions of ${value}` })
+      : value !== null && (format ?? String)(value);
+    return el("td", { class: `${format ? "" : "text"} ${more} ${failed ? "failed" : ""}` }, content);
+  };
+  const opener = button(moment(Math.floor(record.time)), () => go({ open: isOpen ? null : place }, { replace: true }), {
+    class: "link", "aria-expanded": isOpen, "aria-label": `All fields of the record at ${moment(Math.floor(record.time))} (${place})`,
+  });
+  const line = el("tr", { class: "record" }, el("td", { class: "text" }, opener), ...columns.map(cell));
+  if (!isOpen) return [line];
+  const fields = el("td", { colspan: columns.length + 1 }, "Loading…");
+  const field = (each) => [each.name, el("span", {}, each.text, " ", keepButton(each.name, each), dropButton(each.name, each))];
+  request("record", { table: kind, chunk: record.chunk, row: record.row })
+    .then((response) => response.json())
+    .then((answer) => fields.replaceChildren(definitions(answer.fields.map(field))), (error) => fields.replaceChildren(error.message));
+  return [line, el("tr", { class: "fields" }, fields)];
+}
+
+async function download(view, format) {
+  try {
+    const file = URL.createObjectURL(await (await request("download", { ...scopeOf(view), format })).blob());
+    el("a", { href: file, download: `records.${format}` }).click();
+    setTimeout(() => URL.revokeObjectURL(file), 60_000);
+  } catch (error) {
+    tell(error.message);
+  }
+}
+
+function showRecords(body, answer, view, kind, limits) {
+  const page = Number(view.page), first = page * limits.page_rows, newest = view.order === "newest";
+  const columns = RECORD_COLUMNS[kind].filter(([, key]) => answer.records.some((record) => record[key] !== null));
+  const turn = (label, to, allowed) => button(label, () => go({ page: to || null, open: null }), allowed ? {} : { disabled: "" });
+  const last = first + answer.records.length;
+  const save = (label, format) => button(label, () => download(view, format), answer.count ? {} : { disabled: "" });
+  const tools = el("div", { class: "tools" },
+    turn("Previous", page - 1, page > 0), turn("Next", page + 1, last < answer.count && page + 1 < limits.pages),
+    el("span", { id: "paging", role: "status" }, `${last > first ? `${number(first + 1)}–${number(last)}` : "None"} of ${number(answer.count)}`),
+    button(newest ? "Newest first" : "Oldest first", () => go({ order: newest ? null : "newest", page: null, open: null }),
+      { "aria-label": "Reverse the order" }),
+    save("Download CSV", "csv"), save("JSON lines", "jsonl"));
+  const heads = [["Time"], ...columns].map(([title, , format]) => el("th", { scope: "col", class: format ? "" : "text" }, title));
+  const lines = answer.records.flatMap((record) => recordLine(record, columns, view, kind));
+  const list = el("table", { id: "records", "aria-label": "Records" }, el("thead", {}, el("tr", {}, ...heads)), el("tbody", {}, ...lines));
+  body.append(tools, lines.length ? el("div", { class: "scroll", tabindex: 0 }, list) : "");
+}

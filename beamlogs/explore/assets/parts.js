@@ -1,0 +1,40 @@
+// Small pieces that several panels use. `go` and `narrow` are in main.js.
+
+/** Gives the function that shows the command behind an answer. */
+function commandBox(parent, summary = "The command") {
+  const code = el("code");
+  const copy = button("Copy", async () => {
+    getSelection().selectAllChildren(code);
+    await navigator.clipboard?.writeText(code.textContent).catch(() => null);
+  });
+  const box = el("details", { class: "command", hidden: "" }, el("summary", {}, summary), el("div", {}, code, copy));
+  parent.append(box);
+  return (command) => {
+    box.hidden = !command;
+    code.textContent = command ?? "";
+  };
+}
+
+const shownValue = (text) => (text === null ? "not logged" : text || "empty");
+
+const smallButton = (sign, label, act) => button(sign, act, { class: "small", title: label, "aria-label": label });
+
+const dropButton = (name, { text, drop }) =>
+  smallButton("−", `Exclude ${name} ${clipped(shownValue(text), 200)}`, () => narrow(drop));
+
+const keepButton = (name, { text, keep }) =>
+  smallButton("+", `Keep ${name} ${clipped(shownValue(text), 200)}`, () => narrow(keep));
+
+const openSessions = (client) => go({ tab: "sessions", client }, { reveal: true });
+
+const chooseTime = (start, end) => go({ since: typedTime(start), until: typedTime(end), page: null, open: null });
+
+/** Redraws, and gives the keyboard back to the control of the same label, or else to `fallback`. */
+function keepingFocus(within, fallback, redraw) {
+  const labelOf = (element) => element.getAttribute("aria-label") ?? element.textContent;
+  const before = within.contains(document.activeElement) ? document.activeElement : null;
+  redraw();
+  if (!before || (before.isConnected && !before.disabled)) return;
+  const same = [...within.querySelectorAll("button:enabled, summary")].find((each) => labelOf(each) === labelOf(before));
+  (same ?? fallback).focus({ preventScroll: true });
+}

@@ -1,0 +1,87 @@
+"""Columns as their distinct values and a code for each row, so that counting needs no text."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+COUNT = "_count"
+
+
+@dataclass(frozen=True)
+class Coded:
+    # A row for each distinct combination of values.
+    values: pl.DataFrame
+    codes: np.ndarray
+    # How many rows have each code.
+    counts: np.ndarray
+
+    @classmethod
+    def of(cls, column: pl.Series) -> "Coded":
+        values, codes = _encode(column.rechunk().to_arrow())
+        return cls._counted(pl.Series(column.name, values).cast(column.dtype).to_frame(), codes)
+
+    @classmethod
+    def _counted(cls, values: pl.DataFrame, codes: np.ndarray) -> "Coded":
+        counts = np.bincount(codes, minlength=values.height).astype(np.int32)
+        return cls(values, codes.astype(np.min_scalar_type(values.height), copy=False), counts)
+
+    @property
+    def nbytes(self) -> int:
+        # Polars leaves the 16 bytes of each string's view out of its estimate.
+        views = 16 * self.values.height * self.values.dtypes.count(pl.String())
+        return self.codes.nbytes + self.counts.nbytes + int(self.values.estimated_size()) + views
+
+    def beside(self, other: "Coded") -> "Coded":
+        """The columns of both."""
+        pairs, codes = _encode(pa.array(self.codes * np.int64(other.values.height) + other.codes))
+        ours, theirs = np.divmod(pairs.to_numpy(), other.values.height or 1)
+        return self._counted(self.values[ours].hstack(other.values[theirs]), codes)
+
+    def derive(self, function: Callable[[pl.DataFrame], pl.Series]) -> "Coded":
+        """The column that a function makes of these, which is shown each distinct row once."""
+        made = Coded.of(function(self.values))
+        return self._counted(made.values, made.codes.take(self.codes))
+
+    def test(self, keep: Callable[[pl.DataFrame], pl.DataFrame]) -> np.ndarray:
+        """For each row, whether a filter keeps it."""
+        kept = np.zeros(self.values.height, bool)
+        kept[keep(self.values.with_row_index("_code"))["_code"].to_numpy()] = True
+        return kept.take(self.codes)
+
+    def take(self, rows: np.ndarray) -> pl.DataFrame:
+        return self.values[self.codes.take(rows)]
+
+    def count(self, chosen: "Chosen") -> pl.DataFrame:
+        """The values that the chosen rows have, each with its `COUNT`."""
+        counts = np.bincount(self.codes.take(chosen.listed), minlength=self.values.height)
+        counts = self.counts - counts if chosen.but else counts
+        return self.values.with_columns(pl.Series(COUNT, counts, pl.Int64)).filter(counts > 0)
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """Some of `among` rows: those that are listed or, if that list is shorter, all `but` them."""
+
+    listed: np.ndarray
+    but: bool
+    among: int
+
+    @classmethod
+    def where(cls, mask: np.ndarray) -> "Chosen":
+        but = bool(2 * np.count_nonzero(mask) > len(mask))
+        return cls(np.flatnonzero(~mask if but else mask).astype(np.int32), but, len(mask))
+
+    def __len__(self) -> int:
+        return self.among - len(self.listed) if self.but else len(self.listed)
+
+    @property
+    def rows(self) -> np.ndarray:
+        return np.delete(np.arange(self.among), self.listed) if self.but else self.listed
+
+
+def _encode(array: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    encoded = array.dictionary_encode(null_encoding="encode")
+    return encoded.dictionary, encoded.indices.to_numpy()

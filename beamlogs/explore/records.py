@@ -1,0 +1,98 @@
+"""All the records that can be explored, and those of them that a view matches."""
+
+import datetime as dt
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
+
+from ..columns.plan import ColumnPlan
+from ..columns.question import Question
+from ..model.errors import BeamlogsError
+from ..model.options import ColumnOptions
+from ..model.tables import Table
+from .chunks import Chunk
+from .coded import Chosen
+from .view import View
+
+Item, Result = TypeVar("Item"), TypeVar("Result")
+SECONDS_PER_ANSWER = 60
+_THREADS = min(os.cpu_count() or 1, 8)
+_POOL = ThreadPoolExecutor(_THREADS)
+
+
+class TooMuch(BeamlogsError):
+    """An answer that is past a limit of size or time."""
+
+
+@dataclass
+class Patience:
+    """Work on one answer. It stops when time is up, or when nobody waits for it any more."""
+
+    deadline: float = field(default_factory=lambda: time.monotonic() + SECONDS_PER_ANSWER)
+    abandoned: threading.Event = field(default_factory=threading.Event)
+
+    def check(self) -> None:
+        if self.abandoned.is_set() or time.monotonic() > self.deadline:
+            raise TooMuch(
+                f"this answer takes more than {SECONDS_PER_ANSWER} seconds. Choose a shorter time."
+            )
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        """In threads, and never far ahead of the caller."""
+
+        def call(item: Item) -> Result:
+            self.check()
+            return function(item)
+
+        for start in range(0, len(items), 8 * _THREADS):
+            yield from _POOL.map(call, items[start : start + 8 * _THREADS])
+
+
+class Match(NamedTuple):
+    number: int
+    chunk: Chunk
+    chosen: Chosen
+
+
+@dataclass(frozen=True)
+class Records:
+    # `hits` and `events`, with their logged and added columns.
+    tables: dict[str, Table]
+    chunks: dict[str, list[Chunk]]
+    options: ColumnOptions
+    anonymize_ip: bool
+
+    @property
+    def names(self) -> list[str]:
+        """The tables that have records."""
+        return [name for name in self.tables if self.chunks[name]] or ["hits"]
+
+    def span(self, *tables: str) -> tuple[dt.datetime, dt.datetime] | None:
+        spans = [chunk.span for table in tables for chunk in self.chunks[table]]
+        return (min(s[0] for s in spans), max(s[1] for s in spans)) if spans else None
+
+    def plan(self, table: str, where: Sequence[str] = (), names: Iterable[str] = ()) -> ColumnPlan:
+        (beside,) = (each for name, each in self.tables.items() if name != table)
+        return Question(where=where, options=self.options).plan(self.tables[table], beside, names)
+
+    def match(self, view: View, patience: Patience) -> list[Match]:
+        where = {condition: self.plan(view.table, [condition]) for condition in view.where}
+        in_time = [
+            (number, chunk)
+            for number, chunk in enumerate(self.chunks[view.table])
+            if not (view.since and chunk.span[1] < view.since)
+            if not (view.until and chunk.span[0] >= view.until)
+        ]
+
+        def choose(numbered: tuple[int, Chunk]) -> Match:
+            return Match(*numbered, numbered[1].choose(view.since, view.until, where))
+
+        return [match for match in patience.map(choose, in_time) if len(match.chosen)]
+
+
+def count_of(matches: Iterable[Match]) -> int:
+    return sum(len(match.chosen) for match in matches)

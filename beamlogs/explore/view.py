@@ -1,0 +1,72 @@
+"""What the page is looking at, as its address says it."""
+
+import datetime as dt
+from dataclasses import dataclass
+from urllib.parse import parse_qs
+
+from ..model.errors import UsageError, unknown_name
+from ..model.options import Selection
+
+MOST_CONDITIONS = 40
+MOST_COLUMNS = 20
+MOST_VALUES = 1000
+
+
+@dataclass(frozen=True)
+class View:
+    table: str
+    since: dt.datetime | None = None
+    until: dt.datetime | None = None
+    where: tuple[str, ...] = ()
+    # The columns whose top values are shown, and how many values of each.
+    by: tuple[str, ...] = ()
+    top: int = 8
+    page: int = 0
+    newest_first: bool = False
+
+
+class Parameters:
+    """Those of a request. One that is wrong is refused with a `UsageError`."""
+
+    def __init__(self, query: str) -> None:
+        self._given = parse_qs(query)
+
+    def text(self, name: str, default: str = "") -> str:
+        return self._given.get(name, [default])[-1]
+
+    def choice(self, name: str, choices: list[str]) -> str:
+        if (given := self.text(name, choices[0])) not in choices:
+            raise unknown_name(name, given, choices)
+        return given
+
+    def number(self, name: str, default: int, least: int, most: int) -> int:
+        given = self.text(name, str(default))
+        if not (given.isdecimal() and len(given) < 12 and least <= int(given) <= most):
+            raise UsageError(f"{name} must be a whole number from {least:,} to {most:,}")
+        return int(given)
+
+    def texts(self, name: str, most: int) -> tuple[str, ...]:
+        given = tuple(dict.fromkeys(self._given.get(name, ())))
+        if len(given) > most:
+            raise UsageError(f"a view takes at most {most} of '{name}'")
+        return given
+
+    def view(self, tables: list[str], timezone: str, last_page: int) -> View:
+        bounds = {name: self.text(name) or None for name in ("since", "until")}
+        times = Selection(since=bounds["since"], until=bounds["until"], timezone=timezone)
+        return View(
+            self.choice("table", tables),
+            _dated(times.since),
+            _dated(times.until),
+            self.texts("where", MOST_CONDITIONS),
+            self.texts("by", MOST_COLUMNS),
+            self.number("top", View.top, 1, MOST_VALUES),
+            self.number("page", 0, 0, last_page),
+            self.choice("order", ["oldest", "newest"]) == "newest",
+        )
+
+
+def _dated(bound: object) -> dt.datetime | None:
+    if bound is None or isinstance(bound, dt.datetime):
+        return bound
+    raise UsageError(f"the time {bound} needs its date, as in 2024-03-05 10:00")

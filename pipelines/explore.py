@@ -1,0 +1,84 @@
+"""Open the logs in a browser, and click from a spike down to its lines."""
+
+import json
+import os
+import sys
+import threading
+import webbrowser
+from argparse import Namespace
+from collections.abc import Iterator
+from datetime import date, time
+from typing import TYPE_CHECKING, Any
+
+from .cli import terminal
+from .cli.addresses import ANONYMIZE
+from .cli.answers import Answer, tell_totals
+from .cli.asking import querying
+from .cli.command import Command
+from .cli.flags import READING, Flag, switch, to_count
+from .cli.main import run_command
+from .launch.signals import hangup_as_interrupt
+
+if TYPE_CHECKING:
+    from beamlogs import Selection
+
+_FLAGS = (
+    *READING,
+    ANONYMIZE,
+    Flag("port", "N", "the port on loopback (default: a free one)", to_count),
+    switch("no_browser", "only print the address"),
+)
+
+
+def _launch(settings: Namespace, beam_args: list[str]) -> int:
+    from .launch.choice import new_pipeline
+
+    # A bucket's client takes its options from a pipeline, though that never runs.
+    new_pipeline(None, beam_args)
+    return _explore(settings, None)
+
+
+def _explore(settings: Namespace, answer: Answer | None) -> int:
+    from beamlogs import Explorer
+
+    with hangup_as_interrupt(), Explorer(settings.port or 0) as explorer:
+        with querying(settings) as query:
+            totals = explorer.load(query, list(_arguments(settings, query.selection)))
+        print(explorer.address, flush=True)
+        status = tell_totals(totals.summary({}), totals.examples)
+        terminal.say("Open the address above. Ctrl-C ends it.")
+        if not settings.no_browser and _has_desktop():
+            threading.Thread(target=webbrowser.open, args=[explorer.address], daemon=True).start()
+        explorer.serve()
+    return status
+
+
+def _has_desktop() -> bool:
+    """Without one, a text browser would take over the terminal."""
+    named = ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")
+    return sys.platform != "linux" or any(map(os.environ.get, named))
+
+
+def _arguments(settings: Namespace, selection: "Selection") -> Iterator[str]:
+    """The paths and flags that were given, with relative times as they were fixed."""
+    given = vars(settings) | {"since": selection.since, "until": selection.until}
+    yield from settings.input
+    for flag in (*READING, ANONYMIZE):
+        value = given[flag.name]
+        if flag.name != "input" and value and value != flag.default:
+            yield f"--{flag.name}"
+            yield from map(_as_typed, value if flag.many else [value] * bool(flag.metavar))
+
+
+def _as_typed(value: Any) -> str:
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, tuple):
+        return "=".join(value)
+    return json.dumps(value) if isinstance(value, dict) else str(value)
+
+
+COMMAND = Command("explore", __doc__, _FLAGS, launch=_launch, answer=_explore)
+
+if __name__ == "__main__":
+    sys.exit(run_command(COMMAND))
