@@ -7,6 +7,7 @@ import polars as pl
 
 from .io.listing import list_files
 from .io.planning import read_head, why_unreadable
+from .io.store.as_input import pass_stores_by
 from .io.tasks import Piece
 from .model.options import ParseOptions
 from .model.totals import Totals
@@ -59,6 +60,7 @@ def preview(
     """Parse the first MiB of each file. Gives their previews, and how many more files there are."""
     parser = Parser(options or ParseOptions())
     files = list_files(to_names(paths), storage_for, to_names(exclude))
+    pass_stores_by(files, storage_for)
     return [_preview(file, parser) for file in files[:most_files]], len(files[most_files:])
 
 

@@ -2,7 +2,7 @@
 
 import sys
 from argparse import Namespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from beamlogs import ParseOptions
 
@@ -10,6 +10,9 @@ from .cli import terminal
 from .cli.command import Command
 from .cli.flags import PARSING, READING, RUNNER, Flag, duration_flag, options_from, switch
 from .cli.main import run_command
+
+if TYPE_CHECKING:
+    from beamlogs.transforms import Ingest
 
 # A rotation spoils the run that it meets, and seldom the next.
 _ATTEMPTS = 3
@@ -27,25 +30,9 @@ _FLAGS = (
 def _launch(settings: Namespace, beam_args: list[str]) -> int:
     from beamlogs.transforms import Ingest
 
-    for _ in range(_ATTEMPTS - 1):
-        try:
-            return _ingest(settings, beam_args)
-        except Exception as error:
-            if not Ingest.may_be_repeated(error):
-                raise
-    return _ingest(settings, beam_args)
-
-
-def _ingest(settings: Namespace, beam_args: list[str]) -> int:
-    from beamlogs.transforms import Ingest, listen, only_submits
-
-    from .cli.answers import DAMAGED
     from .cli.beam_options import check_beam_values
-    from .launch.batch import run_to_end
-    from .launch.choice import new_pipeline
 
     check_beam_values(beam_args)
-    pipeline = new_pipeline(settings.runner, beam_args, [*settings.input, settings.store])
     ingest = Ingest(
         settings.input,
         settings.store,
@@ -55,7 +42,24 @@ def _ingest(settings: Namespace, beam_args: list[str]) -> int:
         exclude=settings.exclude,
         max_bad_records=settings.max_bad_records,
     )
-    with ingest.held():
+    for _ in range(_ATTEMPTS - 1):
+        try:
+            return _run(ingest, settings, beam_args)
+        except Exception as error:
+            if not Ingest.may_be_repeated(error):
+                raise
+    return _run(ingest, settings, beam_args)
+
+
+def _run(ingest: "Ingest", settings: Namespace, beam_args: list[str]) -> int:
+    from beamlogs.transforms import listen, only_submits
+
+    from .cli.answers import DAMAGED
+    from .launch.batch import run_to_end
+    from .launch.choice import new_pipeline
+
+    pipeline = new_pipeline(settings.runner, beam_args, [*settings.input, settings.store])
+    with ingest.held(terminal.say):
         pipeline | ingest
         if only_submits(pipeline):
             pipeline.run()
@@ -76,10 +80,14 @@ def _show(summary: dict[str, Any], folder: str) -> None:
     terminal.show(f"Added {_rows(summary['tables']) or 'nothing'}.")
     if removed := _rows(store["removed"]):
         terminal.show(f"Removed {removed}, by --keep.")
-    first, last = (str(store[end])[:19].replace("T", " ") for end in ("first", "last"))
+    first, last, horizon = (
+        str(store[key])[:19].replace("T", " ") for key in ("first", "last", "horizon")
+    )
     span = f", from {first} to {last} UTC" if store["first"] else ""
     size = f" in {store['bytes'] / 1e6:,.1f} MB" if store["bytes"] >= 100_000 else ""
     terminal.show(f"{folder} holds {_rows(store['rows']) or 'nothing'}{size}{span}.")
+    if store["horizon"]:
+        terminal.show(f"By --keep, it takes no record from before {horizon} UTC.")
     for warning in summary["warnings"]:
         terminal.say(f"warning: {warning}")
 

@@ -1,5 +1,7 @@
-"""Ingest without Beam, and look at a store as other programs do."""
+"""Ingest with and without Beam, and look at a store as other programs do."""
 
+import contextlib
+import io
 import os
 import time
 
@@ -7,6 +9,8 @@ import polars as pl
 
 from beamlogs.ingesting import Ingestion
 from beamlogs.io.store.writer import Writer
+from pipelines.cli.main import main
+from tests.support import Result
 
 APP = "2024-03-05 10:{:02}:{:02}.000 [main] ERROR app.Shop - {}"
 
@@ -15,9 +19,9 @@ def event(at, message="failed"):
     return APP.format(at // 60, at % 60, message)
 
 
-def prepare(run):
+def prepare(run, work=None):
     """Plan a run and write its files. What it gives commits them."""
-    work = run.plan()
+    work = work or run.plan()
     writer = Writer(work.rules, work.rules.reading.new_parser(), lambda size: None)
     for task in work.tasks:
         writer.feed(task)
@@ -29,6 +33,13 @@ def ingest(logs, store, options=None, **flags):
     run = Ingestion(logs, store, options, **flags)
     with run.held():
         return prepare(run)()
+
+
+def ingest_command(*args):
+    out, err = io.StringIO(), io.StringIO()
+    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+        status = main(["ingest", *map(str, args)])
+    return Result(status, out.getvalue(), err.getvalue(), None)
 
 
 def stored(store, table="hits"):

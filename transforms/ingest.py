@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -28,7 +28,7 @@ from .typed import Transform
 
 
 class Ingest(Transform):
-    """Files, folders and globs in; out, the run's summary as one dict, once it is in the store.
+    """Files, folders and globs in; out, the run's summary as one dict, in the global window.
 
     It adds the lines that the Delta tables in `store` do not hold yet, and removes the records that
     are older than `keep`. The other arguments are those of `ReadLogs`, and the flags of the same
@@ -63,9 +63,14 @@ class Ingest(Transform):
             split_bytes=split_bytes,
         )
 
-    def held(self) -> contextlib.AbstractContextManager[None]:
-        """Wait for other runs, and keep them waiting. Apply it and run the pipeline within."""
-        return self._ingestion.held()
+    def held(
+        self, on_wait: Callable[[str], object] = str
+    ) -> contextlib.AbstractContextManager[None]:
+        """Wait for other runs, and keep them waiting. Apply it and run the pipeline within.
+
+        `on_wait` is told, in a sentence, if there is a run to wait for.
+        """
+        return self._ingestion.held(on_wait)
 
     def discard(self) -> None:
         """Remove what a run that has failed or was stopped had written so far."""

@@ -13,6 +13,7 @@ from ..model.errors import UsageError, sealed_failure
 from . import holds
 from .locks import LEASE_SECONDS, Holder, Locked, holder_of, locked
 from .storage import Storage
+from .store.ledger import MARKER
 from .swap import REPLACED, Swap
 
 SUMMARY = "summary.json"
@@ -113,6 +114,8 @@ class OutputFolder:
         self.hold()
         try:
             with self._refusing():
+                if self.storage.exists(self.path(MARKER)):
+                    raise UsageError(f"{self.root} is a store. Choose another --output.")
                 self._recover()
                 if clash := self._clash([SUMMARY, *first_files], self.files()):
                     raise UsageError(clash)

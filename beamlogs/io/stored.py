@@ -8,7 +8,7 @@ import datetime as dt
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, BinaryIO
 
 import polars as pl
 import pyarrow as pa
@@ -122,25 +122,30 @@ def part_jobs(
 def _read(
     piece: Piece, table: Table, share: slice, storage_for: Callable[[str], Storage]
 ) -> pl.DataFrame:
-    import pyarrow.parquet as pq
-
     try:
         with piece.open(storage_for) as file:
-            footer = pq.read_metadata(file)
-            present = [
-                name for name in footer.schema.to_arrow_schema().names if name in table.schema
-            ]
-            texts = [name for name in present if table.schema[name] == pl.String]
-            parquet = pq.ParquetFile(file, metadata=footer, read_dictionary=texts)
-            groups = range(footer.num_row_groups)[share]
-            stored = parquet.read_row_groups(groups, present, use_threads=False)
+            return read_parquet(file, table.schema, share)
     except (OSError, pa.ArrowException) as error:
         cause = getattr(error, "strerror", None) or error
         raise sealed_failure(f"cannot read {piece.source}: {cause}") from None
+
+
+def read_parquet(file: BinaryIO, schema: Schema, share: slice = slice(None)) -> pl.DataFrame:
+    """These columns of some of the row groups. A column that the file lacks is null."""
+    import pyarrow.parquet as pq
+
+    footer = pq.read_metadata(file)
+    present = [name for name in footer.schema.to_arrow_schema().names if name in schema]
+    texts = [name for name in present if schema[name] == pl.String]
+    parquet = pq.ParquetFile(
+        file, metadata=footer, read_dictionary=texts, page_checksum_verification=True
+    )
+    groups = range(footer.num_row_groups)[share]
+    stored = parquet.read_row_groups(groups, present, use_threads=False)
     batch = pl.DataFrame([_column(name, stored[name]) for name in present])
     return batch.select(
         (pl.col(name) if name in present else pl.lit(None)).cast(dtype, strict=False).alias(name)
-        for name, dtype in table.schema.items()
+        for name, dtype in schema.items()
     )
 
 

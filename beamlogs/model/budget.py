@@ -22,19 +22,20 @@ class Budget:
         """Whether a part of the input alone has spent the budget of the whole."""
         if self.max_bad_records is None and self.most_lines is None:
             return False
-        return _charged(totals) > self._allowed(max(self.most_lines or 0, totals.lines))
+        return _charged(totals) > self._allowed(totals, self.most_lines or 0)
 
     def check_part(self, totals: Totals) -> None:
         if self.is_spent_by_part(totals):
             raise self._failure(totals)
 
     def check_whole(self, totals: Totals) -> None:
-        if _charged(totals) > self._allowed(totals.lines):
+        if _charged(totals) > self._allowed(totals):
             raise self._failure(totals)
 
-    def _allowed(self, lines: int) -> int:
+    def _allowed(self, totals: Totals, most_lines: int = 0) -> int:
         if self.max_bad_records is None:
-            return max(_DEFAULT_LINES, lines // _DEFAULT_SHARE)
+            lines = max(most_lines, totals.lines)
+            return totals.accepted + max(_DEFAULT_LINES, lines // _DEFAULT_SHARE)
         return self.max_bad_records
 
     def _failure(self, totals: Totals) -> RunFailed:

@@ -33,6 +33,8 @@ class Totals:
     skipped: int = 0
     # Records that a later step rejected or skipped.
     withdrawn: int = 0
+    # Rejects that a store's runs have allowed. The default budget comes on top of them.
+    accepted: int = 0
     # Records by format, rejected lines by reason, and records left out by flag.
     formats: Counter[str] = field(default_factory=Counter)
     reject_reasons: Counter[str] = field(default_factory=Counter)
@@ -63,6 +65,7 @@ class Totals:
         self.continued += other.continued
         self.skipped += other.skipped
         self.withdrawn += other.withdrawn
+        self.accepted += other.accepted
         self.formats += other.formats
         self.reject_reasons += other.reject_reasons
         self.filtered += other.filtered

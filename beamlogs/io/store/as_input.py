@@ -13,11 +13,16 @@ from ..stored import Part, StoredTables
 from ..tasks import Piece
 from .commit import stored_totals
 from .delta import from_millis, schema_of
-from .folder import MARKER, StoreFolder, name_of
+from .folder import StoreFolder, name_of
+from .ledger import MARKER
 
 # A file that may be a store's, and the store's root.
 _INSIDE = re.compile(
     rf"(.*)/(?:{MARKER}|_ingest\.lock|_ledger/[^/]+|(?:hits|events|rejects)/(?:_delta_log|dt=[^/]+)/[^/]+)"
+)
+_MASKED = (
+    "the store's addresses are masked to their /24 or /48, so each client stands for a network, "
+    "and fewer visitors are counted"
 )
 
 StorageFor = Callable[[str], Storage]
@@ -42,17 +47,18 @@ def find_stores(paths: Sequence[str], storage_for: StorageFor) -> dict[str, Stor
 
 
 def _is_store(folder: StoreFolder) -> bool:
-    return "*" not in folder.root.partition("://")[2] and folder.is_marked()
+    return "*" not in folder.root.partition("://")[2] and folder.is_store()
 
 
 def pass_stores_by(files: Listing, storage_for: StorageFor) -> None:
     """A store's files mean nothing by themselves: some are no longer, or not yet, in a table."""
     roots = {file: found[1] for file in files if (found := _INSIDE.fullmatch(file.path))}
-    stores = {root for root in set(roots.values()) if store_at(root, storage_for).is_marked()}
+    stores = {root for root in set(roots.values()) if store_at(root, storage_for).is_store()}
     files[:] = [file for file in files if roots.get(file) not in stores]
     if stores and not files:
         raise UsageError(
-            f"these files are inside a store. To read it, name its folder: {min(stores)}"
+            f"{min(stores)} is a store, and its files are no logs. To read its records, give that "
+            "very folder to a command such as report or top."
         )
 
 
@@ -73,7 +79,10 @@ def read_store(folder: StoreFolder) -> StoredTables:
         )
         parts.append(Part(Piece(path, path, file.size), file.table, file.rows, span))
     totals = stored_totals(ledger)
+    totals.accepted = totals.rejected
     kept = sum(ledger.tables[table.name].rows for table in (HITS, EVENTS))
     totals.filtered += Counter(keep=totals.records - kept)
+    if ledger.anonymize_ip:
+        totals.warnings.add(_MASKED)
     schemas = {t.name: {**t.schema, **schema_of(ledger.tables[t.name])} for t in (HITS, EVENTS)}
     return StoredTables(schemas, parts, totals)

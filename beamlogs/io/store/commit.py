@@ -13,7 +13,7 @@ from ...model.errors import sealed_failure
 from ...model.totals import Totals
 from .data_files import DataFiles
 from .delta import from_millis, schema_of
-from .folder import Snapshot, name_of
+from .folder import Snapshot, day_of, name_of
 from .ledger import TABLES, DataFile, Ledger
 from .upkeep import Revision
 
@@ -122,7 +122,7 @@ class Commit:
         retired = {
             name: since
             for name, since in (draft.retired | gone).items()
-            if now - since < RETIRED_SECONDS and name.partition("=")[2][:10] > horizon
+            if now - since < RETIRED_SECONDS and day_of(name) > horizon
         }
         ledger = replace(
             draft, tables=entries, retired=retired, totals=self._add_up(totals, expired)
@@ -154,8 +154,9 @@ class Commit:
             "rows": {name: _rows(files[name]) for name in TABLES},
             "removed": {name: removed[name] for name in TABLES},
             "bytes": sum(file.size for each in files.values() for file in each),
-            "first": from_millis(min(times)).isoformat() if times else None,
-            "last": from_millis(max(times)).isoformat() if times else None,
+            "first": _iso(min(times, default=None)),
+            "last": _iso(max(times, default=None)),
+            "horizon": _iso(self.draft.horizon),
         }
         return whole.summary({name: added[name] for name in TABLES}) | {"store": store}
 
@@ -163,6 +164,10 @@ class Commit:
 def stored_totals(ledger: Ledger) -> Totals:
     kept = ledger.totals
     return Totals(**{key: Counter(kept[key]) if key in _COUNTERS else kept[key] for key in kept})
+
+
+def _iso(millis: int | None) -> str | None:
+    return None if millis is None else from_millis(millis).isoformat()
 
 
 def _rows(files: Sequence[DataFile]) -> int:

@@ -1,6 +1,7 @@
 """Write and read a store's Parquet files."""
 
 import datetime as dt
+import io
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ import pyarrow as pa
 from ...model.batches import split
 from ...model.tables import Schema
 from ..sql import DAY_COLUMN
+from ..stored import read_parquet
 from .folder import StoreFolder, name_of
 from .ledger import DataFile
 
@@ -49,11 +51,8 @@ class DataFiles:
         with self.folder.storage.open(self.folder.path(name_of(file))) as opened:
             data = opened.read()
         try:
-            rows = pl.scan_parquet(
-                data, schema=dict(schema), missing_columns="insert", extra_columns="ignore"
-            )
-            return rows.collect()
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            return read_parquet(io.BytesIO(data), schema)
+        except (OSError, pa.ArrowException) as error:
             raise self.folder.damaged(f"{name_of(file)} cannot be read ({error})") from None
 
 
@@ -68,6 +67,7 @@ def _encode(rows: pl.DataFrame) -> bytes:
         use_dictionary=[name for name in rows.columns if name not in rising],
         column_encoding=dict.fromkeys(rising, "DELTA_BINARY_PACKED"),
         write_statistics=rising,
+        write_page_checksum=True,
         store_schema=False,
     )
     return sink.getvalue().to_pybytes()

@@ -95,6 +95,7 @@ class DeltaLog:
         self._table.create_write_transaction(
             actions, "append", self._table.schema(), DAY_COLUMN, commit_properties=mark
         )
+        self._table.update_incremental()
         self.reached = entry.changed_by
 
 

@@ -6,19 +6,18 @@ import json
 import os
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import polars as pl
 
 from ...model.errors import BeamlogsError, RunFailed, UsageError, sealed_failure, unseal
 from ..buckets import Bucket
-from ..locks import Locked, holder_of, locked
+from ..locks import Holder, Locked, holder_of, locked
 from ..storage import Storage
-from .delta import DeltaLog
-from .ledger import FORMAT_VERSION, TABLES, DataFile, Ledger
+from .delta import DeltaLog, from_millis
+from .ledger import FORMAT_VERSION, MARKER, TABLES, DataFile, Ledger
 
-MARKER = "beamlogs-store.json"
 _LEDGERS, _LOCK = "_ledger", "_ingest.lock"
 _LEDGER_NAME = re.compile(r"(\d{12})\.json\.gz")
 # What a run that was killed before it had marked the folder leaves, and what a new disk holds.
@@ -50,18 +49,28 @@ class StoreFolder:
     def is_marked(self) -> bool:
         return self.storage.exists(self.path(MARKER))
 
+    def is_store(self) -> bool:
+        """Also one that has lost its marker."""
+        return self.is_marked() or bool(self._last_number())
+
     def check(self) -> None:
         """Refuse what is neither a store that this release knows, nor a place for a new one."""
         if isinstance(self.storage, Bucket):
             self.storage.delta_options()
         elif os.path.isfile(self.root):
             raise UsageError(f"{self.root} is a file, and a store is a folder")
+        if re.search("%[0-9A-Fa-f]{2}", self.root):
+            raise UsageError(
+                f"deltalake misreads the % in {self.root}: give the store another path"
+            )
         if not self.is_marked():
             names = (p.removeprefix(self.path("")) for p in self.storage.walk(self.path()))
             other = next((name for name in names if not _HARMLESS.fullmatch(name)), None)
             # Another run may have marked it meanwhile.
             if other is None or self.is_marked():
                 return
+            if self._last_number():
+                raise self.damaged(f"{MARKER} is missing")
             raise UsageError(
                 f"{self.root} is no store: it holds {other}, and has no {MARKER}. "
                 "Give --store a new or empty folder."
@@ -92,9 +101,11 @@ class StoreFolder:
             self._write_new(self.path(MARKER), text.encode())
 
     @contextlib.contextmanager
-    def held(self, run: str) -> Iterator[None]:
+    def held(self, run: str, on_wait: Callable[[str], object] = str) -> Iterator[None]:
         """Wait for the lock, unless it is held for this run already."""
         holder = holder_of(self.storage, self.path(_LOCK))
+        if holder and holder.run != run:
+            on_wait(f"Waiting for {_describe(holder)}, which is writing to {self.root}.")
         with contextlib.ExitStack() as stack:
             try:
                 if not holder or holder.run != run:
@@ -103,8 +114,8 @@ class StoreFolder:
                     )
             except Locked as lock:
                 raise RunFailed(
-                    f"another run (process {lock.holder.process} on {lock.holder.host}) has been "
-                    f"writing to {self.root} for over an hour. Nothing was added."
+                    f"{_describe(lock.holder)} has been writing to {self.root} for over an hour. "
+                    "Nothing was added."
                 ) from None
             yield
 
@@ -124,13 +135,13 @@ class StoreFolder:
                 "completes this one."
             ) from None
 
-    def open(self) -> Snapshot:
+    def open(self, with_logs: bool = False) -> Snapshot:
         """It changes nothing, and needs no lock."""
         self.check()
         for _ in range(_LOOKS):
             number = self._last_number()
             try:
-                return self._snapshot(number)
+                return self._snapshot(self.ledger(number, with_logs))
             except UsageError:
                 if self._last_number() == number:
                     raise
@@ -143,21 +154,21 @@ class StoreFolder:
         names = map(os.path.basename, self.storage.walk(self.path(_LEDGERS)))
         return max((int(m[1]) for m in map(_LEDGER_NAME.fullmatch, names) if m), default=0)
 
-    def ledger(self, number: int | None = None) -> Ledger:
+    def ledger(self, number: int | None = None, with_logs: bool = False) -> Ledger:
         if not (number := self._last_number() if number is None else number):
             return Ledger()
         try:
             with self.storage.open(self._ledger_path(number)) as file:
-                return Ledger.decode(file.read())
+                return Ledger.decode(file.read(), with_logs)
         except (OSError, EOFError, ValueError, KeyError, TypeError, zlib.error) as error:
             if isinstance(error, OSError) and error.errno not in (None, errno.ENOENT):
                 raise
             raise self.damaged(f"{self._ledger_path(number)} cannot be read ({error})") from None
 
-    def _snapshot(self, number: int) -> Snapshot:
+    def _snapshot(self, ledger: Ledger) -> Snapshot:
         from deltalake.exceptions import DeltaError
 
-        ledger, logs, files = self.ledger(number), {}, {}
+        logs, files = {}, {}
         options = self.storage.delta_options() if isinstance(self.storage, Bucket) else {}
         for name, entry in ledger.tables.items():
             try:
@@ -167,7 +178,7 @@ class StoreFolder:
             except (DeltaError, KeyError, pl.exceptions.PolarsError) as error:
                 cause = str(error).strip().partition("\n")[0]
                 raise self.damaged(f"the Delta log of {name} cannot be read ({cause})") from None
-            if entry.changed_by == number > log.reached == entry.changed_before:
+            if entry.changed_by == ledger.number > log.reached == entry.changed_before:
                 gone = {file.path for file in entry.removed}
                 files[name] = [*(f for f in files[name] if f.path not in gone), *entry.added]
             elif log.reached != entry.changed_by:
@@ -184,13 +195,9 @@ class StoreFolder:
         return Snapshot(ledger, logs, files)
 
     def data_files(self) -> dict[str, int]:
-        """The size of each file that a run wrote, by its name below the root."""
+        """The size of each data file, by its name below the root."""
         found = (file for name in TABLES for file in self.storage.match(self._literal(name)))
-        return {
-            file.path.removeprefix(self.path("")): file.size
-            for file in found
-            if _OWN_FILE.fullmatch(os.path.basename(file.path))
-        }
+        return {file.path.removeprefix(self.path("")): file.size for file in found}
 
     def _literal(self, table: str) -> str:
         return re.sub(r"[*?\[]", r"[\g<0>]", self.path(table)) + "/*=*/part-*"
@@ -216,7 +223,13 @@ class StoreFolder:
     def sweep(self, ledger: Ledger, files: dict[str, list[DataFile]]) -> None:
         """Delete the files that no table needs. Only the holder of the lock may."""
         needed = {*ledger.retired, *(name_of(file) for each in files.values() for file in each)}
-        unused = [self.path(name) for name in self.data_files().keys() - needed]
+        horizon = "" if ledger.horizon is None else str(from_millis(ledger.horizon).date())
+        # A file of another program, such as Spark's OPTIMIZE, may be about to join its table.
+        unused = [
+            self.path(name)
+            for name in self.data_files().keys() - needed
+            if _OWN_FILE.fullmatch(os.path.basename(name)) or day_of(name) <= horizon
+        ]
         unused += set(self.storage.walk(self.path(_LEDGERS))) - {self._ledger_path(ledger.number)}
         # A lease may have run out while the machine slept.
         if self._last_number() == ledger.number:
@@ -253,5 +266,13 @@ class StoreFolder:
         return True
 
 
+def _describe(holder: Holder) -> str:
+    return "another run" + f" (process {holder.process} on {holder.host})" * bool(holder.process)
+
+
 def name_of(file: DataFile) -> str:
     return f"{file.table}/{file.path}"
+
+
+def day_of(name: str) -> str:
+    return name.partition("=")[2].partition("/")[0]

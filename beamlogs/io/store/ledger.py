@@ -8,8 +8,14 @@ import json
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from ...model.options import FormatFile, ParseOptions
+
 FORMAT_VERSION = 1
+# The file that makes a folder a store, and gives its format's version.
+MARKER = "beamlogs-store.json"
 TABLES = ("hits", "events", "rejects")
+# These grow with every log, and only a run's plan needs them. They are a line of their own.
+_OF_LOGS = ("options", "logs")
 
 
 @dataclass(frozen=True)
@@ -75,14 +81,32 @@ class Ledger:
     summary: dict[str, Any] = field(default_factory=dict)
 
     def encode(self) -> bytes:
+        first = dict(vars(self))
+        lines = first, {name: first.pop(name) for name in _OF_LOGS}
+        text = "".join(json.dumps(line, default=vars) + "\n" for line in lines)
         # For its checksum too: a changed digit would have a log read twice.
-        return gzip.compress(json.dumps(self, default=vars).encode(), 1)
+        return gzip.compress(text.encode(), 1)
 
     @classmethod
-    def decode(cls, data: bytes) -> "Ledger":
-        stored = json.loads(gzip.decompress(data))
-        stored["logs"] = [KnownLog(**log) for log in stored["logs"]]
+    def decode(cls, data: bytes, with_logs: bool) -> "Ledger":
+        first, second = gzip.decompress(data).splitlines()
+        stored = json.loads(first)
+        if with_logs:
+            stored |= json.loads(second)
+            stored["logs"] = [KnownLog(**log) for log in stored["logs"]]
         for name, entry in stored["tables"].items():
             files = {key: [DataFile(**each) for each in entry[key]] for key in ("added", "removed")}
             stored["tables"][name] = TableEntry(**entry | files)
         return cls(**{each.name: stored[each.name] for each in fields(cls) if each.name in stored})
+
+
+def encode_options(options: ParseOptions) -> dict[str, Any]:
+    """Those that were given. An option of a later release then leaves the others equal."""
+    usual = vars(ParseOptions())
+    given = {name: value for name, value in vars(options).items() if value != usual[name]}
+    return json.loads(json.dumps(given, default=str))
+
+
+def decode_options(given: dict[str, Any]) -> ParseOptions:
+    files = [FormatFile(*each) for each in given.get("format_files", ())]
+    return ParseOptions(**given | {"format_files": files})

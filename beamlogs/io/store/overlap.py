@@ -9,6 +9,7 @@ import polars as pl
 from ...model.tables import EVENTS, HITS, REJECTS
 from ...model.totals import Totals
 from ...parsing.parser import Parser
+from ...parsing.partial_lines import is_partial
 from ...parsing.segments import MAX_CONTINUATION, MAX_LINE, Segment
 from ..blocks import FindRecord
 from ..log_file import LogFile
@@ -19,6 +20,7 @@ from .data_files import DataFiles
 from .delta import from_millis
 from .folder import Snapshot
 from .upkeep import may_hold
+from .writer import Mask, to_store
 
 # Enough of the new text to tell its formats.
 _AHEAD_BYTES = 1 << 14
@@ -43,12 +45,22 @@ def find_resumption(
     *lines, unfinished = behind.split(b"\n")
     new = Segment(source, end - len(unfinished), unfinished + ahead)
     following = ahead.partition(b"\n")[0] + b"\n"
-    if log.headed or (not unfinished and find_record([following]) == 0):
+    if log.headed:
         return new.offset, new
     # The first may have been cut by the look itself.
     upwards = [line + b"\n" for line in reversed(lines[bool(start) :])]
-    back = find_record(upwards) if upwards else None
-    return new.offset - (0 if back is None else sum(map(len, upwards[: back + 1]))), new
+    again = 0
+    if upwards and (unfinished or find_record([following]) != 0):
+        back = find_record(upwards)
+        again = 0 if back is None else back + 1
+    while again < len(upwards) and _is_piece(upwards[again]):
+        again += 1
+    return new.offset - sum(map(len, upwards[:again])), new
+
+
+def _is_piece(line: bytes) -> bool:
+    """Whether a container's runtime has cut a long line here."""
+    return is_partial(pl.Series([line.rstrip(b"\r\n").decode(errors="replace")])).item()
 
 
 @dataclass(frozen=True)
@@ -57,7 +69,7 @@ class Rereader:
 
     storage_for: Callable[[str], Storage]
     parser: Parser
-    mask: Callable[[pl.DataFrame, str], pl.DataFrame]
+    mask: Mask | None
 
     def rows(self, file: Piece, start: int, end: int) -> Iterator[tuple[Rows, Totals]]:
         reader = TaskReader(self.storage_for, self.parser.options.encoding, self.parser.find_record)
@@ -65,8 +77,7 @@ class Rereader:
         for block in (block for task in plan.tasks for block in reader.blocks(task)):
             parsed = self.parser.parse(block.segments, [HITS, EVENTS])
             parsed.totals.damaged = block.damaged
-            found = {**parsed.records, REJECTS.name: parsed.rejects}
-            yield {n: self.mask(rows, n) for n, rows in found.items() if rows.height}, parsed.totals
+            yield to_store(parsed.records, parsed, self.mask).records, parsed.totals
 
 
 def holds_all(snapshot: Snapshot, data: DataFiles, blocks: Iterator[Rows], is_cut: bool) -> bool:

@@ -19,6 +19,17 @@ from .data_files import DataFiles
 from .delta import from_millis
 from .ledger import DataFile
 
+# It gets the rejects as one more table of records.
+Mask = Callable[[Parsed], Parsed]
+
+
+def to_store(tables: dict[str, pl.DataFrame], parsed: Parsed, mask: Mask | None) -> Parsed:
+    """The tables that have rows, with the rejects among them."""
+    every = {**tables, REJECTS.name: parsed.rejects}
+    filled = {name: batch for name, batch in every.items() if batch.height}
+    kept = Parsed(filled, REJECTS.empty(), parsed.totals)
+    return mask(kept) if mask else kept
+
 
 @dataclass(frozen=True)
 class WritingRules:
@@ -26,8 +37,7 @@ class WritingRules:
     data: DataFiles
     # Older records are left out.
     horizon: int | None
-    # It gets the rejects as one more table of records.
-    mask: Callable[[Parsed], Parsed] | None
+    mask: Mask | None
 
 
 class Writer:
@@ -62,10 +72,7 @@ class Writer:
             for name, batch in parsed.records.items():
                 tables[name] = batch.filter(pl.col("time") >= from_millis(self._rules.horizon))
                 parsed.totals.filtered += Counter(keep=batch.height - tables[name].height)
-        tables[REJECTS.name] = parsed.rejects
-        filled = {name: batch for name, batch in tables.items() if batch.height}
-        kept = Parsed(filled, REJECTS.empty(), parsed.totals)
-        return self._rules.mask(kept) if self._rules.mask else kept
+        return to_store(tables, parsed, self._rules.mask)
 
     def _gather(self, results: Iterator[Parsed]) -> None:
         for parsed in results:
