@@ -58,6 +58,7 @@ ABUSERS = {
         "for rarer files": each(
             900, ["/.boto", "/appsettings.json", "/index.php.bak", "/swagger.json"], status=404
         ),
+        "refused": each(60, [*DOORS, "/jenkins/"], status=403),
         "injecting": each(9, numbered("/item?id={}%27+UNION+SELECT+NULL--", 5), size=5000),
     },
     "password_guesser": {
@@ -76,6 +77,8 @@ ABUSERS = {
         "at any path, by a tool": each(9, ["/tuer"] * 40, **POST, size=3100, agent=SCRIPT),
         "by the query": each(600, ["/index.php?route=account/login"] * 12, **POST, agent=SCRIPT),
         "under a sign-in": each(5, ["/api/auth/local"] * 25, **POST, status=401, agent=SCRIPT),
+        "at an API": each(2, ["/api/v2/enter"] * 30, **POST, status=401, agent=SCRIPT),
+        "with a referrer": each(2, ["/enter"] * 90, **POST, size=3000, referrer=SITE + "/"),
         "forbidden": each(5, ["/login/check"] * 25, **POST, status=403),
         "with many names": [
             (n * 7, "/wp-login.php", POST | {"agent": f"{BROWSER}.{n}"}) for n in range(40)
@@ -89,6 +92,8 @@ ABUSERS = {
     "scraper": {
         "fast": each(0.6, numbered("/product/{}", 120)),
         "slow": jittered(30, 60, numbered("/product/{}", 120)),
+        "at random": jittered(0, 20, numbered("/product/{}", 300)),
+        "in rounds": each(2, numbered("/product/{}", 160) * 3),
         "by query": jittered(3, 9, numbered("/item.php?id={}", 90)),
         "with a referrer": each(2, numbered("/product/{}", 200), referrer=SITE + "/"),
         "racing, with a referrer": each(0.5, numbered("/product/{}", 80), referrer=SITE + "/"),
@@ -127,6 +132,8 @@ INNOCENTS = {
             (day + 10, "/account", {}),
         )
     ],
+    "fills a cart": each(40, ["/cart/add"] * 40, **POST, size=512),
+    "office, bare": [(at, p, f | {"referrer": "-"}) for at, p, f in office(401, 302, False)],
     "sensor": each(60, ["/readings"] * 300, **POST, size=250, agent=SCRIPT),
     "SOAP client": each(60, ["/Stock.asmx"] * 300, **POST, size=2500, agent=SCRIPT),
     "verifies tokens": each(5, ["/api/auth/verify"] * 300, **POST, size=400, agent=SCRIPT),

@@ -4,7 +4,7 @@ import ipaddress
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -26,23 +26,23 @@ class Owners:
 
     def __init__(self, ranges: Mapping[str, Iterable[str]]) -> None:
         self.networks = {name: [*map(_to_network, each)] for name, each in ranges.items()}
-        self._by_size: dict[tuple[int, int], dict[int, list[str]]] = {}
+        # By version and first byte, under which most addresses find nothing, and then by size.
+        self._index: dict[tuple[int, int], dict[int, dict[int, list[str]]]] = {}
         for name, networks in self.networks.items():
             for network in networks:
                 bits = network.max_prefixlen - network.prefixlen
-                starts = self._by_size.setdefault((network.version, bits), {})
-                starts.setdefault(int(network.network_address) >> bits, []).append(name)
-        self.of = lru_cache(1 << 16)(self._of)
+                for byte in range(network[0].packed[0], network[-1].packed[0] + 1):
+                    starts = self._index.setdefault((network.version, byte), {}).setdefault(
+                        bits, {}
+                    )
+                    starts.setdefault(int(network[0]) >> bits, []).append(name)
 
-    def _of(self, client: str) -> tuple[str, ...]:
-        if (address := to_address(client)) is None:
+    def of(self, client: str) -> tuple[str, ...]:
+        if not self._index or (address := to_address(client)) is None:
             return ()
-        found = (
-            starts.get(int(address) >> bits, ())
-            for (version, bits), starts in self._by_size.items()
-            if version == address.version
-        )
-        return tuple(sorted({name for names in found for name in names}))
+        sizes, number = self._index.get((address.version, address.packed[0]), {}), int(address)
+        found = {name for bits, starts in sizes.items() for name in starts.get(number >> bits, ())}
+        return tuple(sorted(found))
 
 
 def inline_ranges(given: Iterable[str], flag: str) -> tuple[str, ...]:

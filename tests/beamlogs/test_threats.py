@@ -166,7 +166,7 @@ def test_an_office_with_one_browser_is_no_scraper_where_no_assets_are_logged():
 
 def test_other_peoples_success_shows_a_sign_in_whose_answers_differ():
     members = [hit(0, "/club", f"45.77.3.{n}", method="POST", status=302) for n in range(3)]
-    tries = [hit(n, "/club", "45.77.0.1", method="POST", size=900 + 50 * n) for n in range(25)]
+    tries = [hit(9 * n, "/club", "45.77.0.1", method="POST", size=900 + 50 * n) for n in range(25)]
     assert kinds(found(tries)) == set()
     assert kinds(found(members + tries)) == {("45.77.0.1", "password_guesser")}
 

@@ -27,9 +27,12 @@ def peaks(requests: pl.DataFrame, rules: Rules) -> pl.DataFrame:
         (~pl.col("asset") | (~pl.col("referred") & repeated))
         & (STATUS != 206)
         & ~path.str.contains(rules.flood.ignored).fill_null(False)
+        & (pl.col("as_browser") | ~path.str.contains(rules.flood.health_checks).fill_null(False))
         & ~pl.col("monitors")
     )
-    sent = in_order(requests.select(*_SHOWN, "asset", "referred", "monitors")).filter(counts)
+    sent = in_order(requests.select(*_SHOWN, "asset", "referred", "monitors", "as_browser")).filter(
+        counts
+    )
     return pl.concat(_peaks(sent.select(*_SHOWN, one=1), rules))
 
 
@@ -66,8 +69,14 @@ def judge(
     many_agents = pl.col("agents") > rules.clients.own_agents
     browses = pl.col("assets") >= limits.crowd_assets * pl.col("hits")
     varied = pl.col("paths") >= limits.crowd_paths
+    unhurried = peak <= limits.crowd_pace * pl.col("minutes") * pl.col("agents")
     is_crowd = (browses & pl.col("referred_share").gt(0) & many_agents) | (
-        varied & (browses | (many_agents & (pl.col("referred_share") >= 0.5)))
+        varied
+        & (
+            browses
+            | pl.col("is_office")
+            | (many_agents & (unhurried | (pl.col("referred_share") >= 0.5)))
+        )
     )
     is_short = (pl.col("busy_minutes") <= limits.longest_minutes) | (
         peak >= limits.beyond_doubt * limit

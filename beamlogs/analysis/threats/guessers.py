@@ -133,23 +133,28 @@ def judge(
 def _acts_as_sign_in(is_refused: pl.Expr, gets_form_back: pl.Expr, limits: Rules) -> pl.Expr:
     """For a path whose name does not tell, where a program at its daily work may be posting."""
     door, tries, size = pl.col("door"), pl.col("tries"), pl.col("size")
-    scripted, in_browser = pl.col("scripted"), pl.col("in_browser")
+    in_browser, fast = pl.col("in_browser"), tries * 60 >= limits.tries_a_minute * pl.col("seconds")
+    is_api = door.str.contains(limits.api)
+    scripted = pl.col("scripted") & (in_browser | is_api | ~fast)
     poses = pl.col("as_browser") & ~in_browser & ~scripted
+    bare = poses & ~pl.col("scripted")
     lets_others_in = pl.col("got_in") > pl.col("by_habit")
     is_named = door.str.contains(limits.near_sign_in)
-    is_page = ~door.str.contains(limits.api) & ~scripted
+    is_page = ~is_api & ~scripted
 
     keeps_failing = (pl.col("unauthorized") >= tries / 2) & is_refused & ~pl.col("working")
     is_form = gets_form_back & (size >= limits.form_bytes) & ~in_browser
-    by_tool = pl.col("tool") & is_page & (size >= limits.page_bytes)
+    gets_page = is_page & (size >= limits.page_bytes)
+    may_be_door = is_named | ~is_api | (pl.col("tool") & ~door.str.contains(limits.resource))
     is_rare = pl.col("by_habit") <= limits.tries_to_get_in
     return (
         (tries >= limits.tries_elsewhere)
         & ~door.str.contains(limits.not_sign_in)
         & (
-            (keeps_failing & (poses | lets_others_in | is_page | (is_named & ~scripted)))
+            (keeps_failing & (poses | lets_others_in | (may_be_door & ~scripted)))
             | (is_refused & poses & (lets_others_in | is_named))
             | (is_form & (lets_others_in | (is_named & is_page)))
-            | (is_form & pl.col("same_size") & is_rare & (poses | by_tool))
+            | (is_form & is_rare & pl.col("same_size") & (bare | (pl.col("tool") & gets_page)))
+            | (is_form & is_rare & poses & gets_page & fast)
         )
     )

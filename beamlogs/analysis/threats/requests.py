@@ -4,6 +4,7 @@ import polars as pl
 
 from ...columns.selection import is_asset
 from ...model.options import ASSET_EXTENSIONS
+from .options import Rules
 
 COLUMNS = (
     *("time", "client", "method", "path", "query"),
@@ -48,12 +49,15 @@ def of_clients(requests: pl.DataFrame, clients: pl.Series) -> pl.DataFrame:
     return requests.filter(pl.col("client").is_in(clients.implode()))
 
 
-def profiles(requests: pl.DataFrame, browser_assets: float) -> pl.DataFrame:
+def profiles(requests: pl.DataFrame, rules: Rules) -> pl.DataFrame:
     """A row for each client, from requests that have their agent's `crawler_kind`."""
     hits, asset, kind = pl.col("hits").cast(pl.Int64), pl.col("asset"), pl.col("crawler_kind")
+    posted = pl.when((pl.col("method") == "POST") & STATUS.is_between(200, 303)).then("path")
     return (
-        requests.group_by("client")
+        requests.with_columns(sign_ins=posted.str.contains(rules.password_guesser.sign_in))
+        .group_by("client")
         .agg(
+            pl.sum("sign_ins"),
             hits=hits.sum(),
             first_seen=pl.min("time"),
             last_seen=pl.coalesce("until", "time").max(),
@@ -66,7 +70,10 @@ def profiles(requests: pl.DataFrame, browser_assets: float) -> pl.DataFrame:
             follows_links=kind.is_in(_FOLLOWS_LINKS).fill_null(False).mean() > 0.5,
             searches=(kind == "search").fill_null(False).mean() > 0.5,
         )
-        .with_columns(in_browser=pl.col("assets") >= browser_assets)
+        .with_columns(
+            in_browser=pl.col("assets") >= rules.clients.browser_assets,
+            is_office=pl.col("sign_ins").is_between(rules.clients.sign_ins, pl.col("requests") / 3),
+        )
     )
 
 

@@ -150,7 +150,9 @@ def _with_answers(found: pl.DataFrame, home: pl.DataFrame, limits: Rules) -> pl.
     served = (pl.col("real") & (_CLASS == "admin")) | (
         linked & (pl.col("real") | (_CLASS == "admin"))
     )
-    return found.filter(~served.any().over("probe"))
+    # One log may hold several sites, of which only one has the door.
+    lacks_door = (_CLASS == "admin") & (STATUS == 404) & ~pl.col("referred")
+    return found.filter(lacks_door | ~served.any().over("probe"))
 
 
 def _with_points(found: pl.DataFrame, clients: pl.DataFrame, limits: Rules) -> pl.DataFrame:
@@ -168,11 +170,10 @@ def _with_points(found: pl.DataFrame, clients: pl.DataFrame, limits: Rules) -> p
         # The owner's monitoring asks for a status page, and gets it.
         .when(is_weak & pl.col("real"))
         .then(0)
-        # A redirect or a refusal leaves open whether the door is there.
         .when(is_weak & ~_MISSING & ~pl.col("stands_in"))
-        .then(0.5)
+        .then(limits.unsure)
         .otherwise(1)
-    ) * pl.when(referred).then(0.5).otherwise(1)
+    ) * pl.when(referred).then(limits.unsure).otherwise(1)
     known = found.join(clients.select("client", "follows_links", "in_browser"), "client")
     return known.with_columns(points=factor * _CLASS.replace_strict(worth, return_dtype=pl.Float64))
 

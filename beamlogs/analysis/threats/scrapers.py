@@ -33,7 +33,7 @@ def walks(requests: pl.DataFrame, rules: Rules) -> pl.DataFrame:
             spread=gap.quantile(0.75) - gap.quantile(0.25),
             samples=samples(),
         )
-        .filter((pages >= limits.pages) & (pages >= limits.new_share * pl.col("views")))
+        .filter(pages >= limits.pages)
     )
 
 
@@ -47,13 +47,15 @@ def judge(
     steady = pl.col("spread") <= limits.steadiness * pl.col("usual_gap")
     bare = pl.col("assets") < limits.assets_per_page * pl.col("requests")
     alone = pl.col("agents") <= rules.clients.own_agents
-    very_many = pages >= limits.pages_beyond_doubt
-    # Where nobody loads assets, a fast walk with referrers may be an office with one browser.
-    like_machine = steady | (fast & (asset_share >= limits.assets_per_page))
-    guilty = (
-        (bare & ~pl.col("referred") & (fast | steady | very_many))
-        | (bare & alone & like_machine & (racing | (pages >= limits.pages_with_referrers)))
-        | (alone & fast & steady & very_many)
+    many, very_many = pages >= limits.pages_in_doubt, pages >= limits.pages_beyond_doubt
+    new, unreferred = pages >= limits.new_share * pl.col("views"), ~pl.col("referred")
+    # Where nobody loads assets, an office with one browser is as bare as a scraper.
+    others_load = asset_share >= limits.assets_per_page
+    guilty = ~pl.col("is_office") & (
+        (bare & unreferred & new & (fast | steady | very_many | (many & alone & others_load)))
+        | (bare & unreferred & alone & steady & many)
+        | (bare & new & alone & (steady | (fast & others_load)) & (racing | many))
+        | (new & alone & fast & steady & very_many)
     )
     rows = long.join(clients, "client")
     worst = rows.filter(guilty).sort(pages, "walk", descending=True).unique("client", keep="first")

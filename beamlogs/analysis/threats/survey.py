@@ -63,7 +63,7 @@ def survey(requests: pl.DataFrame, options: ThreatOptions) -> Survey:
     theirs = of_clients(requests, pl.concat(suspects).unique())
     agents = _agents(theirs, bots, rules)
     theirs = theirs.join(agents, "user_agent", nulls_equal=True)
-    clients, of_busy = profiles(theirs, rules.clients.browser_assets), of_clients(theirs, busy)
+    clients, of_busy = profiles(theirs, rules), of_clients(theirs, busy)
     unprobed = of_busy.filter(~pl.col("path").is_in(probes["path"].unique().implode()))
     return {
         "clients": clients,
@@ -86,7 +86,7 @@ def conclude(surveys: Sequence[Survey], options: ThreatOptions) -> ThreatTables[
     if not surveys:
         return ThreatTables(*(table.empty() for table in TABLES))
     site = {name: pl.concat(each[name] for each in surveys) for name in surveys[0]}
-    rules, clients = options.rules, _placed(site["clients"], Addresses(options))
+    rules, clients = options.rules, site["clients"]
     probers, leaks = scanners.judge(site["probes"], site["missing"], site["home"], clients, rules)
     everyone, hits, assets = site["everyone"].sum().row(0)
     found = [
@@ -95,6 +95,8 @@ def conclude(surveys: Sequence[Survey], options: ThreatOptions) -> ThreatTables[
         site["impostors"],
         scrapers.judge(site["walks"], clients, assets / max(hits, 1), rules),
     ]
+    named = pl.concat(each["client"] for each in (*found, site["peaks"]))
+    clients = _placed(of_clients(clients, named), Addresses(options))
     set_apart = clients.filter(pl.col("verified") | pl.col("proxy").is_not_null())
     known = pl.concat(each["client"] for each in (*found, set_apart))
     found.append(floods.judge(site["peaks"], clients, known, everyone, rules))

@@ -6,6 +6,8 @@ clients:
   browser_assets: 3
   # One person has a phone and a browser or two. More user agents than this are many people.
   own_agents: 3
+  # An address from which this many sign in, and go on to other pages, has many people too.
+  sign_ins: 10
   # Health checks and monitors, beside those that the crawlers' list knows.
   monitors: health[_-]?check | kube-probe | googlehc | uptime | monitor | blackbox | check_http
 
@@ -19,6 +21,9 @@ scanner:
   injection_points: 2
   backup_points: 1
   admin_points: 1
+  # A redirect or a refusal leaves open whether an admin page or a backup is there, and a referrer
+  # may be true. Each leaves this share of the points.
+  unsure: 0.6
   # A real browser, or a crawler that follows links, needs this many times the points.
   doubt: 2
   # Probes must be this share of a client's requests, or one curious clerk would accuse an office.
@@ -70,7 +75,9 @@ scanner:
     | ^/server-(status|info) | /_profiler/ | /telescope/requests | /debug/(default/view|pprof|vars)
     | /\.ds_store$ | /\.(idea|vscode)/ | ^/docker-compose\.ya?ml$ | /_all_dbs$ | /v2/_catalog$
     | /(wp-content/debug|logs/laravel)\.log$ | /(elmah|trace)\.axd$ | /wp-config\.php$
-    | ^/\.(?:[a-v_]|[x-z])[\w.-]*(/|$) | \.(php|aspx?|jsp|ya?ml|json|ini|conf)(\.(bak|old|orig|save)|~)$
+    | ^/((private|conf\w*|etc|data)/)?[\w-]+\.(pem|key|p12|pfx|conf|cfg|db|kdbx)$
+    | ^/(secrets?|passwords?|credentials)\.\w+$ | ^/\.([^w]|w[^e])[\w.-]*(/|$)
+    | \.(php|aspx?|jsp|ya?ml|json|ini|conf)(\.(bak|old|orig|save)|~)$
     | ^/(appsettings[\w.]*|composer|auth)\.(json|lock)$ | ^/(error_log|(error|debug|access)\.log)$
     | ^/(settings|config|local_settings)\.(py|ini|inc|env)$ | ^/(dockerfile|application\.(ya?ml|properties))$
   # The doors of well-known software. They count only where the site has no such door.
@@ -82,6 +89,7 @@ scanner:
     | ^/(admin|install|installer|setup|config|configuration|test|upl|upload|db|\d)\.php$
     | ^/(host-)?manager/(html|status|text) | ^/config\.(json|ya?ml)$ | ^/login\.action$
     | ^/remote/login | ^/dana-na/ | ^/global-protect/ | ^/evox/about | ^/sdk$
+    | ^/(cms/|site/|php|web)?admin[\d_-]*(panel|cp)?(/|$)
     | ^/(wp-(content|includes)/[\w/.-]+|wp-\w+)\.php$ | ^/(swagger[\w-]*|api-docs|graphiql)\b
     | ^/(magento_version|downloader|cfide|struts\w*|nagios|zabbix|webdav|h2-console|hudson)(/|$)
 
@@ -105,6 +113,8 @@ password_guesser:
   # to being an HTTP library, as honest programs do too.
   form_bytes: 200
   page_bytes: 1000
+  # No open tab posts by itself at this rate, so a referrer from another page is no excuse.
+  tries_a_minute: 20
   # The end of a sign-in's path.
   sign_in: >
     (log[_-]?[io]n|sign[_-]?[io]n|authenticate|authentication|/auth|/sessions?|/xmlrpc
@@ -123,8 +133,11 @@ password_guesser:
     | telemetry | analytics | report | ping | poll | heartbeat | health | refresh | sync | search
     | upload | socket | /inbox | /git-\w+-pack | autodiscover | /ews/ | /_bulk | /(push|write|save)\b
     | soap | \.(svc|asmx)\b | /(notify|callback|ipn|status|check-?in)\b
+    | cart | basket | draft | autosave | comment | message | /(like|vote|send|chat)\b
   # Under these, a path must be named or seen to be a sign-in, unless a browser's name is claimed.
   api: (^|/)(api|rest|v\d+|wp-json)/
+  # An API's resources are plurals or numbers. A 401 there means that a program's key has expired.
+  resource: ([^s]s|\d|data)(/|\.\w+)?$ | [^s]s/\w+/?$
   # These use a sign-in's path for their daily work, so only their refusals count.
   working_agents: jetpack | wordpress | wp-(iphone|android)
 
@@ -136,9 +149,10 @@ scraper:
   # Distinct pages with no pause of `pause_minutes`. A keen reader opens a few dozen.
   pages: 60
   pause_minutes: 30
-  # It takes this many if the client sends referrers, as someone leafing through a gallery does.
-  pages_with_referrers: 150
-  # It takes this many if the client loads assets too, or if its pace proves nothing.
+  # It takes this many if the client sends referrers, as someone leafing through a gallery does,
+  # or if its pace proves nothing.
+  pages_in_doubt: 150
+  # It takes this many if the client loads assets too.
   pages_beyond_doubt: 400
   # People, and above all an office, come back to the same pages. A scraper's are mostly new.
   new_share: 0.6
@@ -151,10 +165,10 @@ scraper:
   # A timer's pauses are alike: their middle half spans less than this share of their median.
   steadiness: 0.7
   # A page has no ending, or one of these. What scripts fetch in the background is no page.
-  page: (/[^./]*|\.(s?html?|php|aspx?|jsp|cfm|do))$
+  page: (/[^./]*|\.(\d+|s?html?|php|aspx?|jsp|cfm|do))$
   background: (^|/)(api|ajax|graphql|_next|wp-json|tiles?|v\d+)/ | [?&]_rsc=
   # Query parameters that choose a page. Others, such as a cache buster, do not make a new one.
-  page_parameter: (^|&)(\w*id|p|page|paged|pg|offset|start|product|item|sku|title|t)=[^&]{1,9}(&|$)
+  page_parameter: (^|&)(\w*id|[npt]|page|paged|pg|offset|start|product|item|sku|title|article|post)=[^&]{1,9}(&|$)
 
 flood:
   # Requests in any minute, or in any ten minutes. The assets of a page do not count.
@@ -174,5 +188,9 @@ flood:
   # program is, unless it sends `beyond_doubt` times the limit.
   longest_minutes: 60
   beyond_doubt: 10
-  # Health checks and the pieces of maps and videos come fast by design.
-  ignored: /(health\w*|ping|status|up|ready\w*|live[zn]\w*|metrics)/?$ | \.(ts|m4s|pbf|mvt)$
+  # Each of them sends no more requests than this in a minute.
+  crowd_pace: 10
+  # The pieces of maps and videos come fast by design.
+  ignored: \.(ts|m4s|pbf|mvt)$
+  # So do health checks, which do not use a browser's name.
+  health_checks: /(health\w*|ping|status|up|ready\w*|live[zn]\w*|metrics)/?$
