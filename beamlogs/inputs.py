@@ -76,6 +76,12 @@ class Input:
     def has_stored_tables(self) -> bool:
         return bool(self._stored)
 
+    def reads(self, path: str) -> bool:
+        """Whether this file is among those that are read, under whatever name."""
+        logs = (piece for task in self.plan.tasks for piece in task)
+        parts = (part.file for stored in self._stored for part in stored.parts)
+        return self._storage_for(path).resolve(path) in {file.path for file in (*logs, *parts)}
+
     def table(self, name: str) -> Table:
         """`hits` or `events`, with every column that the input has for it."""
         table = self.parser.table(name, self._logged_formats)

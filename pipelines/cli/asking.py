@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def open_input(settings: Namespace, selection: Selection, raw: bool = False) -> "Input":
     from beamlogs import Input
 
-    return Input(
+    source = Input(
         settings.input,
         options_from(settings, ParseOptions),
         exclude=settings.exclude,
@@ -26,6 +26,13 @@ def open_input(settings: Namespace, selection: Selection, raw: bool = False) -> 
         max_bad_records=settings.max_bad_records,
         raw=raw,
     )
+    # It may be an earlier answer, or a log that the user must not lose.
+    if (file := getattr(settings, "output_file", None)) and source.reads(file):
+        raise UsageError(
+            f"--output_file {file} is among the input files, so it would be read and then "
+            "replaced. Write it elsewhere, or leave it out with --exclude."
+        )
+    return source
 
 
 def question_of(settings: Namespace, source: "Input | None" = None) -> "Question":

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 from apache_beam.pvalue import PCollection
 
-from beamlogs import Input, ParseOptions, Question, Results, Selection, UsageError
+from beamlogs import Input, ParseOptions, Question, Results, RunFailed, Selection, UsageError
 from beamlogs.transforms import (
     AnonymizeIps,
     FoldRoutes,
@@ -200,10 +200,17 @@ def run_pipeline(build: Callable[[Job], None], settings: Namespace, beam_args: l
     bar = terminal.progress_bar(job.plan.stored_bytes, job.after_reading)
     with bar as advance, listen(int, advance):
         run_to_end(job.pipeline, settings.runner, job.writer.discard)
-    summary = job.results.summary()
     if answer := getattr(settings, "answer", None):
-        return _give(answer, job, summary)
-    job.show()
+        return _give(answer, job, job.results.summary())
+    try:
+        summary = job.results.summary()
+        job.show()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise RunFailed(
+            f"the new results are complete in {settings.output}, but could not be shown: {error}"
+        ) from None
     terminal.show_totals(summary, settings.output)
     job.farewell()
     return DAMAGED if summary["damaged_files"] else 0

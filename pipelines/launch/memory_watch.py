@@ -14,7 +14,9 @@ ADVICE = (
     "Read fewer logs at a time, or add --runner FlinkRunner or --runner SparkRunner, which spill "
     "to disk. If one of those ran out, give it more memory."
 )
-_OUT_OF_MEMORY = re.compile(r"MemoryError|Cannot allocate memory|Unable to allocate|bad_alloc")
+_OUT_OF_MEMORY = re.compile(
+    r"MemoryError|Cannot allocate memory|Unable to allocate|bad_alloc|(m|re)alloc[\w ]* failed"
+)
 _STATUS, _MACHINE = Path("/proc/self/status"), Path("/proc/meminfo")
 # A run can take some hundreds of MB between two looks.
 _EVERY_SECONDS, _NEARLY_ALL = 0.2, 0.85

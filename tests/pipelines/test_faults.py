@@ -1,9 +1,11 @@
 """Files that move, limits that bite and signals, as the user of a command meets them."""
 
+import errno
 import itertools
 import json
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,9 +15,10 @@ import polars as pl
 import pytest
 
 from beamlogs.io.folder import OutputFolder
-from beamlogs.io.storage import LocalStorage
+from beamlogs.io.storage import LocalStorage, Storage
 from beamlogs.streaming.summary_file import SummaryFile
 from pipelines.cli import job
+from pipelines.cli.main import main
 from pipelines.launch import memory_watch
 from tests.clusters.processes import wait_for
 from tests.support import ROOT, SAMPLE, hit, run_command
@@ -90,6 +93,47 @@ def test_a_glob_does_not_find_its_own_output(write_log):
     assert "warning: --exclude '*.bak' matches no input file" in result.err
 
 
+@pytest.mark.parametrize("ending", ["jsonl", "parquet"])
+def test_an_output_file_is_not_read_back(write_log, capsys, ending):
+    own = write_log([hit()] * 100).parent
+    args = ["parse", str(own), "--output_file", str(own / f"all.{ending}")]
+    assert (main(args), main(args)) == (0, 2)
+    assert "is among the input files" in capsys.readouterr().err
+    assert main([*args, "--exclude", "all.*"]) == 0
+    assert capsys.readouterr().err.startswith("100 lines")
+
+
+def test_whichever_storage_operation_of_a_command_fails(write_log, tmp_path, monkeypatch):
+    def failing(operation):
+        def attempt(*args, **more):
+            nonlocal left
+            if (left := left - 1) == -1:
+                raise OSError(errno.EIO, "Input/output error")
+            return operation(*args, **more)
+
+        return attempt
+
+    def results(folder):
+        return {file.relative_to(folder): data for file, data in visible(folder).items()}
+
+    left, args = -1, ["parse", "--input", write_log([hit()] * 2, "new.log"), "--output_format=csv"]
+    old = run_command(tmp_path / "old", "histogram", "--input", write_log([hit()])).folder
+    new = run_command(tmp_path / "new", *args).folder
+    for name in (name for name in vars(Storage) if name[0] != "_" and name != "resolve"):
+        monkeypatch.setattr(LocalStorage, name, failing(getattr(LocalStorage, name)))
+    statuses = set()
+    for number in itertools.count():
+        left, copy = number, shutil.copytree(old, tmp_path / str(number))
+        result = run_command(copy, *args)
+        is_new = not result.status or "the new results are complete" in result.err
+        assert results(copy) == results(new if is_new else old), (number, result.err)
+        assert not result.status or "Input/output error" in result.err
+        statuses.add(result.status)
+        if left >= 0:
+            break
+    assert number > 30 and statuses == {0, 1, 2}
+
+
 def test_a_limit_on_file_size_leaves_the_old_results(run, start, write_log):
     old = run("histogram", "--input", write_log([hit()]))
     before = visible(old.folder)
@@ -150,6 +194,11 @@ def test_long_paths_are_cut_and_heavy_sessions_left_out_of_pairs(run, write_log)
     assert result.summary["counts"] == cuts
     assert "cuts paths of over 2,000 bytes" in result.err and "very many long paths" in result.err
     assert "cut names at 2,000 characters" in result.err
+
+
+def test_the_memory_errors_of_libraries_are_known_by_their_text():
+    for text in ("OutputStream realloc failed.", "malloc of size 64 failed"):
+        assert memory_watch.is_out_of_memory(RuntimeError(text))
 
 
 def test_a_run_that_is_out_of_memory_says_so(run, monkeypatch):
