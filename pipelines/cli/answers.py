@@ -12,6 +12,7 @@ import tempfile
 from argparse import Namespace
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from typing import TYPE_CHECKING, Any
 
 from beamlogs import UsageError
@@ -78,8 +79,9 @@ def _check_file(path: str, inputs: Sequence[str]) -> None:
     if "://" in path:
         return
     place = folder = os.path.realpath(os.path.expanduser(path))
-    if place in (os.path.realpath(os.path.expanduser(each)) for each in inputs):
-        raise UsageError(f"--output_file {path} is also the input, and would replace it")
+    roots = (os.path.realpath(os.path.expanduser(each)) for each in inputs)
+    if any(place.startswith(f"{root}/") or fnmatch(place, root) or place == root for root in roots):
+        raise UsageError(f"--output_file {path} lies in the input, and could replace a log")
     if os.path.exists(place) and not os.path.isfile(place):
         raise UsageError(f"--output_file {path} is no plain file. `--output -` writes to a pipe.")
     while not os.path.exists(folder := os.path.dirname(folder)):
