@@ -1,6 +1,5 @@
 """What a run reads: log files, pipes and stored tables, listed and looked at."""
 
-import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
@@ -11,7 +10,9 @@ from itertools import islice
 import polars as pl
 
 from .analysis.measures import Measures
+from .columns.askable import extra_keys
 from .columns.question import Question
+from .columns.sites import guess_sites
 from .io.listing import Listing, list_files
 from .io.parse_output import find_parse_output
 from .io.pipes import is_pipe, spool
@@ -33,7 +34,7 @@ from .storages import Storages
 # How many places of the input are looked at before a column is taken to be absent.
 _PLACES_SAMPLED = 16
 _SAMPLE_BYTES = 1 << 19
-_ROWS_FOR_KEYS = 2000
+_SAMPLES_FOR_SITES = 4
 
 
 class Input:
@@ -119,19 +120,31 @@ class Input:
     def extra_keys(self, table: str) -> list[str]:
         """The keys that `extra` has in the first records."""
         samples = islice(self._samples(self.table(table)), 2)
-        texts = (text for batch in samples for text in batch["extra"].head(_ROWS_FOR_KEYS).unique())
-        return sorted({key for text in filter(None, texts) for key in json.loads(text)})
+        return sorted({key for batch in samples for key in extra_keys(batch)})
+
+    def guess_sites(self) -> list[str]:
+        """The site's own hosts, by the referrers of a sample of the hits."""
+        table = self.table("hits").select(["time", "path", "status", "referrer"])
+        samples = islice(self._samples(table), _SAMPLES_FOR_SITES)
+        return guess_sites(pl.concat([table.empty(), *map(table.conform, samples)]))
 
     def with_extra_keys(self, question: Question, names: Iterable[str] = ()) -> Question:
-        """If the question names an unknown column, let it name keys of `extra` by themselves."""
+        """The question with what it needs to know of this input.
+
+        If it names an unknown column, that is the keys of `extra`. For `channel`, it is the site.
+        """
         hits, events = self.table("hits"), self.table("events")
         table, beside = (events, hits) if self.plan.tables == {"events"} else (hits, events)
         try:
-            question.plan(table, beside, names)
+            plan = question.plan(table, beside, names)
         except UsageError:
             keys = [key for table in sorted(self.plan.tables) for key in self.extra_keys(table)]
-            return replace(question, options=replace(question.options, extra_keys=keys))
-        return question
+            options = replace(question.options, extra_keys=keys)
+        else:
+            if "channel" not in plan.derived:
+                return question
+            options = question.options
+        return replace(question, options=replace(options, site=options.site or self.guess_sites()))
 
     def _samples(self, table: Table) -> Iterator[pl.DataFrame]:
         tasks = [

@@ -14,6 +14,7 @@ from .geo_databases import fetch_databases
 from .headline import peers
 from .mmdb import mmdb
 from .patterns import pattern_accuracy, patterns
+from .questions import questions
 from .replay import replay
 from .stacks import stacks
 from .streaming import streams
@@ -105,7 +106,7 @@ def growth(bench: Bench) -> None:
 _PARTS = {
     part.__name__: part
     for part in (
-        *(peers, other_peers, commands, mmdb, explore),
+        *(peers, other_peers, commands, questions, mmdb, explore),
         *(formats, stacks, shapes, growth, engines, replay, streams),
         *(threats, patterns, pattern_accuracy),
     )

@@ -1,19 +1,25 @@
 """Count the sessions that take some steps in order, and see where the others went."""
 
 import sys
+from dataclasses import replace
 from typing import TYPE_CHECKING
+
+from beamlogs.model.options import SPLITS
 
 from .cli.addresses import ANONYMIZE
 from .cli.command import Command
-from .cli.flags import SESSION, STEP, top_flag
+from .cli.flags import SESSION, STEP, choice, top_flag
 from .cli.main import run_command
 
 if TYPE_CHECKING:
     from .cli.job import Job
 
 _NEXT_PAGES_SHOWN = 3
+_GROUPS_SHOWN = 10
+_SPLIT = choice("split_by", SPLITS, f"a funnel for each value of: {', '.join(SPLITS)}", None)
 _FLAGS = (
     STEP,
+    replace(_SPLIT, metavar="COLUMN", many=True, words=True),
     top_flag("how many next pages to list for each step's dropouts", "10"),
     *SESSION,
     ANONYMIZE,
@@ -31,6 +37,7 @@ def _build(job: "Job") -> None:
         sessionize=job.sessionizer(),
         top=settings.top,
         anonymize_ip=settings.anonymize_ip,
+        split_by=settings.split_by,
     )
     result = job.read(hits=funnel.columns, select=False) | funnel
     job.warn_of_memory()
@@ -42,11 +49,11 @@ def _build(job: "Job") -> None:
 def _show(job: "Job") -> None:
     from .cli import terminal
 
-    funnel = job.results.head("funnel", len(job.settings.step))
+    funnel = job.results.head("funnel", len(job.settings.step) * _GROUPS_SHOWN)
     terminal.show_rows(funnel.columns, funnel.rows())
     terminal.show()
     dropouts = job.results.head("funnel_dropouts", len(job.settings.step) * (job.settings.top + 1))
-    if dropouts.height:
+    if dropouts.height and not job.settings.split_by:
         shown = dropouts.group_by("step", maintain_order=True).head(_NEXT_PAGES_SHOWN)
         rows = [(step, page or "(left)", *counts) for _, step, page, *counts in shown.rows()]
         terminal.show_rows(["dropped out after", "next_page", "sessions", "share"], rows)

@@ -9,12 +9,13 @@ if __name__ == "transforms":
     for _name in [name for name in sys.modules if name.startswith("beamlogs.transforms")]:
         sys.modules[_name.removeprefix("beamlogs.")] = sys.modules[_name]
 
+from .acquisition import Acquisition, Retention
 from .anonymize import AnonymizeIps
 from .budget import CheckBudget
 from .columns import AddColumns, Where
 from .compare import Compare, CompareTables
 from .follow import FollowLogs, only_submits
-from .funnel import Funnel, FunnelOfLogs, FunnelTables
+from .funnel import Funnel, FunnelBreakdown, FunnelOfLogs, FunnelTables
 from .generate import GenerateLogs
 from .geo import CountPlaces, GeoLookup
 from .graph import ExportGraphml, PageEdges, PageGraph
@@ -42,6 +43,7 @@ from .typed import Batch
 from .write import WriteTables
 
 __all__ = [
+    "Acquisition",
     "AddColumns",
     "AnonymizeIps",
     "Batch",
@@ -57,6 +59,7 @@ __all__ = [
     "FollowLogs",
     "FromRows",
     "Funnel",
+    "FunnelBreakdown",
     "FunnelOfLogs",
     "FunnelTables",
     "GenerateLogs",
@@ -79,6 +82,7 @@ __all__ = [
     "Replayed",
     "Report",
     "ReportParts",
+    "Retention",
     "SelectRecords",
     "Sessionize",
     "StopFile",

@@ -7,7 +7,7 @@ import apache_beam as beam
 import polars as pl
 from apache_beam.pvalue import TaggedOutput
 
-from beamlogs.columns.selection import select, selection_columns
+from beamlogs.columns.selection import OPTIONAL_FOR_PAGES, select, selection_columns
 from beamlogs.model.options import Selection
 from beamlogs.model.totals import Totals
 
@@ -43,7 +43,7 @@ class SelectRecords(Transform):
         for name in ("hits", "events"):
             batches = getattr(logs, name)
             if table_of(batches, "SelectRecords").schema:
-                needed = selection_columns(self._selection, name)
+                needed = selection_columns(self._selection, name) - OPTIONAL_FOR_PAGES
                 table = table_of(batches, "SelectRecords", name, needed)
                 step = beam.FlatMap(_select, self._selection, name, self._also)
                 outputs = batches | name >> step.with_outputs("tallies", main="kept")

@@ -1,7 +1,7 @@
 """Visitor sessions, by either of two methods."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
 from functools import partial
 from itertools import chain
@@ -13,7 +13,8 @@ from apache_beam.pvalue import PCollection
 from apache_beam.transforms.window import FixedWindows, GlobalWindows, Sessions, TimestampedValue
 from apache_beam.utils.timestamp import Duration, Timestamp
 
-from beamlogs.analysis.sessions import SessionRules
+from beamlogs.analysis.sessions import OPTIONAL_FOR_SESSIONS, SessionRules, mark_returning
+from beamlogs.columns.sites import to_sites
 from beamlogs.columns.visitors import Visitor
 from beamlogs.model.errors import UsageError
 from beamlogs.model.tables import Schema
@@ -40,7 +41,8 @@ class Sessionize(Transform):
     `sort` shuffles whole batches, and is the default for bounded input. `windows` sends each hit
     through Beam's session windows. `lists` adds list columns beside `paths`, such as
     `{"statuses": "status"}`. On a stream, a session comes out when its gap has passed, in the
-    fixed window of that minute.
+    fixed window of that minute, and its `is_returning` is null. `channel` and the campaign are
+    those of the first hit, and a link from one of the hosts in `site` is direct.
     """
 
     def __init__(
@@ -50,11 +52,12 @@ class Sessionize(Transform):
         visitor: str = "ip_ua",
         method: str | None = None,
         lists: Mapping[str, str] | None = None,
+        site: str | Sequence[str] = (),
     ) -> None:
         super().__init__()
         if method not in (None, "sort", "windows"):
             raise UsageError(f"the session method must be sort or windows, not '{method}'")
-        self.rules = SessionRules(Visitor(visitor), to_gap(gap), dict(lists or {}))
+        self.rules = SessionRules(Visitor(visitor), to_gap(gap), dict(lists or {}), to_sites(site))
         self._method = method
 
     @property
@@ -65,20 +68,27 @@ class Sessionize(Transform):
     def with_lists(self, lists: Mapping[str, str]) -> "Sessionize":
         """The same transform with more list columns."""
         gap, visitor, lists = self.rules.gap, self.rules.visitor, {**self.rules.lists, **lists}
-        return Sessionize(gap, visitor=visitor.rule, method=self._method, lists=lists)
+        return Sessionize(
+            gap, visitor=visitor.rule, method=self._method, lists=lists, site=self.rules.sites
+        )
 
     def expand(self, given: Any) -> PCollection:
         hits, rules = records_of(given, "hits"), self.rules
-        source = table_of(hits, "Sessionize", "hits", self.columns)
+        source = table_of(hits, "Sessionize", "hits", self.columns - OPTIONAL_FOR_SESSIONS)
         if not hits.is_bounded and (self._method == "sort" or rules.gap is None):
             raise UsageError("on a stream, Sessionize needs a gap and the method `windows`")
         steps = hits | "Steps" >> beam.Map(rules.steps)
-        if (self._method or ("sort" if hits.is_bounded else "windows")) == "sort":
+        by_sort = (self._method or ("sort" if hits.is_bounded else "windows")) == "sort"
+        if by_sort:
             steps |= "IntoGlobalWindow" >> beam.WindowInto(GlobalWindows())
             together = steps | Regroup(Visitor.KEYS, bucket_count(source))
         else:
             together = steps | _SessionWindows(rules.gap, rules.steps(source.empty()).schema)
-        return typed(together | "Build" >> beam.Map(rules.build), rules.table(source))
+        sessions = together | "Build" >> beam.Map(rules.build, by_sort)
+        if hits.is_bounded and not by_sort and "is_returning" not in rules.lists:
+            by_visitor = sessions | "ByVisitor" >> Regroup(["visitor"], bucket_count(source))
+            sessions = by_visitor | "Returning" >> beam.Map(mark_returning)
+        return typed(sessions, rules.table(source))
 
 
 def build_sessions(
@@ -152,4 +162,6 @@ def _steps_of(session: tuple[str, Iterable[Any]]) -> list[Any]:
 
 def _as_batch(sessions: list[Any], schema: Schema) -> pl.DataFrame:
     plain = {name: pl.Int64 if dtype == pl.Datetime else dtype for name, dtype in schema.items()}
-    return pl.DataFrame(list(chain(*sessions)), plain, orient="row").cast(dict(schema))  # type: ignore[arg-type]
+    # The state of a stream that an earlier release began has steps with fewer columns.
+    steps = [(*step, *[None] * (len(plain) - len(step))) for step in chain(*sessions)]
+    return pl.DataFrame(steps, plain, orient="row").cast(dict(schema))  # type: ignore[arg-type]

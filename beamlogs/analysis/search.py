@@ -74,7 +74,7 @@ def mask_lines(found: pl.DataFrame, clients: pl.Series | None = None) -> pl.Data
         names = (clients != masked) & clients.str.contains(r"\.[A-Za-z][\w-]*$")
         renamed = pl.DataFrame({"old": clients, "new": masked}).filter(names).unique()
         if renamed.height:
-            line = pl.col("line").str.replace_many(renamed["old"], renamed["new"], leftmost=True)
+            line = pl.col("line").str.replace_many(dict(renamed.iter_rows()), leftmost=True)
             found = found.with_columns(line)
     return mask_batch(found, "rejects")
 

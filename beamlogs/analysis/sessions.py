@@ -7,7 +7,9 @@ from datetime import timedelta
 
 import polars as pl
 
+from ..columns.channels import CAMPAIGN, arrivals, campaign_query
 from ..columns.visitors import Visitor
+from ..model.batches import on_distinct
 from ..model.tables import TIME, Table
 
 _SCHEMA = {
@@ -23,6 +25,10 @@ _SCHEMA = {
     "paths": pl.List(pl.String),
     "times": pl.List(TIME),
 }
+# They stand last, so that the other columns keep their places.
+ACQUISITION = dict.fromkeys(("channel", *CAMPAIGN), pl.String) | {"is_returning": pl.Boolean}
+# Read where they can be had: a channel can be told from the referrer alone.
+OPTIONAL_FOR_SESSIONS = {"query", "host"}
 _ORDER = ["time", "source", "offset"]
 
 
@@ -32,30 +38,43 @@ class SessionRules:
     gap: timedelta | None
     # More list columns beside `paths`: each one's name, and the column of hits that it lists.
     lists: Mapping[str, str] = field(default_factory=dict)
+    # The site's own hosts. A session that starts with a link from one of them is direct.
+    sites: tuple[str, ...] = ()
 
     @property
     def _carried(self) -> list[str]:
         return list(dict.fromkeys([*_ORDER, "path", "referrer", *self.lists.values()]))
 
     @property
+    def _acquired(self) -> list[str]:
+        return [name for name in ACQUISITION if name not in self.lists]
+
+    @property
     def columns(self) -> set[str]:
-        return {*self._carried, *self.visitor.columns}
+        return {*self._carried, *self.visitor.columns, *OPTIONAL_FOR_SESSIONS}
 
     def table(self, hits: Table) -> Table:
         lists = {name: pl.List(hits.schema[column]) for name, column in self.lists.items()}
-        schema = {**_SCHEMA, **lists}
+        schema = {**_SCHEMA, **lists, **{name: ACQUISITION[name] for name in self._acquired}}
         return Table(
             "sessions", schema, ("start", "visitor"), "start", input_bytes=hits.input_bytes
         )
 
     def steps(self, hits: pl.DataFrame) -> pl.DataFrame:
         """What must be shuffled of the hits that name a visitor."""
-        keyed = hits.with_columns(**self.visitor.keys()).select(*Visitor.KEYS, *self._carried)
-        return keyed.drop_nulls("who")
+        absent = dict.fromkeys(OPTIONAL_FOR_SESSIONS - set(hits.columns), pl.lit(None, pl.String))
+        keyed = hits.with_columns(**self.visitor.keys(), **absent)
+        # A stream's state holds steps as tuples, so a new column must come last.
+        steps = keyed.select(*Visitor.KEYS, *self._carried, _query=campaign_query(), _host="host")
+        return steps.drop_nulls("who")
 
-    def build(self, steps: pl.DataFrame) -> pl.DataFrame:
-        """The sessions of steps in any order. No session may have steps elsewhere."""
-        starts = pl.col("number").diff() != 0
+    def build(self, steps: pl.DataFrame, whole_visitors: bool = True) -> pl.DataFrame:
+        """The sessions of steps in any order. No session may have steps elsewhere.
+
+        Unless no visitor has either, `is_returning` is null.
+        """
+        returns = pl.col("number").diff().eq_missing(0)
+        starts = ~returns
         if self.gap is not None:
             starts |= pl.col("time").diff() >= self.gap
         lists = {"paths": "path", "times": "time", **self.lists}
@@ -63,10 +82,13 @@ class SessionRules:
             steps.with_row_index("number")
             .with_columns(pl.col("number").first().over(Visitor.KEYS))
             .sort("number", *_ORDER)
-            .with_columns(number=starts.fill_null(True).cum_sum().set_sorted())
+            .with_columns(
+                number=starts.cum_sum().set_sorted(),
+                _returns=returns if whole_visitors else pl.lit(None, pl.Boolean),
+            )
             .group_by("number")
             .agg(
-                pl.col(*Visitor.KEYS, "referrer").first(),
+                pl.col(*Visitor.KEYS, "referrer", "_query", "_host", "_returns").first(),
                 start=pl.col("time").first(),
                 end=pl.col("time").last(),
                 hits=pl.len().cast(pl.Int64),
@@ -79,7 +101,18 @@ class SessionRules:
                 duration_s=(pl.col("end") - pl.col("start")).dt.total_microseconds() / 1e6,
             )
         )
-        return sessions.with_columns(session_id=session_ids(sessions)).select(*_SCHEMA, *self.lists)
+        first_hits = sessions.select("referrer", query="_query", host="_host")
+        came = on_distinct(first_hits, lambda hits: arrivals(hits, self.sites, "direct"))
+        came = came.with_columns(is_returning=sessions["_returns"]).select(self._acquired)
+        sessions = sessions.with_columns(session_id=session_ids(sessions))
+        return sessions.select(*_SCHEMA, *self.lists).hstack(came)
+
+
+def mark_returning(sessions: pl.DataFrame) -> pl.DataFrame:
+    """From all the sessions of some visitors."""
+    return sessions.with_columns(
+        is_returning=pl.col("start") > pl.col("start").min().over("visitor")
+    )
 
 
 def session_ids(sessions: pl.DataFrame) -> pl.Series:

@@ -1,5 +1,6 @@
 """Name the browser, system and device of people, and each bot, with ua-parser."""
 
+import re
 from functools import lru_cache
 
 import polars as pl
@@ -9,6 +10,13 @@ from .bots import SEARCHED_CHARACTERS, bot_signature
 _SCHEMA = dict.fromkeys(("browser", "system", "device", "crawler"), pl.String)
 _UNKNOWN, _ABSENT = "Unknown", "No user agent"
 _DESKTOPS = ("Windows", "Mac OS X", "Chrome OS", "Linux", "Ubuntu", "Fedora", "Debian", "FreeBSD")
+# An address on the web or of mail, with its domain as the group.
+_ADDRESS = re.compile(r"(?:https?://|www\.|@)(?:www\.)?([\w-]+(?:\.[\w-]+)+)[^\s;,()]*")
+# The list of bots knows these words, which are no names.
+_NO_NAME = re.compile(
+    r"(?i)(?:(?:ro)?bot|crawl(?:er)?|spider|reader|fetch(?:er)?|feed|rss|favicon|validator"
+    r"|check(?:er)?|monitor(?:ing)?|scan(?:ner)?|scraper?|agent|index(?:er)?|preview|https?)s?"
+)
 
 _Names = tuple[str | None, str | None, str | None, str | None]
 
@@ -42,8 +50,21 @@ def _crawler(text: str, family: str | None, device: object) -> str:
     if family and family.lower() in text.lower() and device == "Spider":
         known = signature.lower() in family.lower() or family.lower() in signature.lower()
         if known or "bot" in family.lower():
-            return family
-    return signature
+            signature = family
+    return _own_name(text, signature)
+
+
+def _own_name(text: str, signature: str) -> str:
+    """The whole word by which a bot gave itself away, or else its owner's domain, or its phrase."""
+    core = re.escape(re.sub(r"^\W+|/[\d.]*$|\W+$", "", signature))
+    words = _ADDRESS.sub(";", text)
+    word = re.search(rf"(?i)(?:[a-z][\w.-]*)?{core}(?:-?[a-z]|\.[a-z]{{2}})*", words)
+    if word and word[0] and not _NO_NAME.fullmatch(word[0]):
+        return word[0]
+    if address := _ADDRESS.search(text):
+        return address[1].lower()
+    phrase = re.search(rf"(?i)(?:\b[a-z]+ ){{0,3}}{core}[a-z]*", words)
+    return (phrase and phrase[0]) or _UNKNOWN
 
 
 def _device(text: str, system: str) -> str:

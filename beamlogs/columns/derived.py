@@ -5,20 +5,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
-from urllib.parse import unquote_plus
 
 import polars as pl
 
-from ..model.batches import mend
+from ..model.batches import on_distinct
 from ..model.options import ColumnOptions
-from ..model.path_patterns import parameter_regex
 from .agents import name_agents
 from .bots import is_bot
-from .channels import CHANNELS, channel_of, host_of
+from .channels import CHANNELS, arrivals, parameter_value
 from .crawlers import CRAWLER_KINDS, crawler_kind
 from .networks import network_of
 from .routes import Routes, fold_ids
 from .selection import is_page_view
+from .sites import host_of, to_sites
 
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 PARAMETER, EXTRA = "param_", "extra."
@@ -40,12 +39,12 @@ class Derived:
     choices: tuple[str, ...] = ()
 
     def values(self, batch: pl.DataFrame, options: ColumnOptions) -> pl.Series:
+        def compute(rows: pl.DataFrame) -> pl.DataFrame:
+            return rows.with_columns(_result=self.compute(rows, options)).select("_result")
+
         given = batch.select(self.needs)
-        rows = given.unique() if self.on_distinct else given
-        column = rows.with_columns(_result=self.compute(rows, options))
-        if self.on_distinct:
-            column = given.join(column, self.needs, "left", nulls_equal=True, maintain_order="left")
-        return column["_result"].cast(self.dtype).alias(self.name)
+        column = on_distinct(given, compute) if self.on_distinct else compute(given)
+        return column.to_series().cast(self.dtype).alias(self.name)
 
 
 def _status_class(hits: pl.DataFrame, options: ColumnOptions) -> pl.Expr:
@@ -79,9 +78,8 @@ def _referrer_site(hits: pl.DataFrame, options: ColumnOptions) -> pl.Expr:
     return host_of(pl.col("referrer"))
 
 
-def _channel(hits: pl.DataFrame, options: ColumnOptions) -> pl.Expr:
-    sites = pl.select(host_of(pl.lit(pl.Series(options.site, dtype=pl.String)))).to_series()
-    return channel_of(sites.to_list())
+def _channel(hits: pl.DataFrame, options: ColumnOptions) -> pl.Series:
+    return arrivals(hits, to_sites(options.site), "internal")["channel"]
 
 
 def _network(hits: pl.DataFrame, options: ColumnOptions) -> pl.Series:
@@ -94,8 +92,7 @@ def _calendar(part: str, records: pl.DataFrame, options: ColumnOptions) -> pl.Ex
 
 
 def _parameter(name: str, hits: pl.DataFrame, options: ColumnOptions) -> pl.Series:
-    values = hits["query"].str.extract(parameter_regex(name)).str.replace("^[^=]*=?", "")
-    return mend(values, values.str.contains("[%+]"), unquote_plus)
+    return parameter_value(hits["query"], name)
 
 
 def _extra(key: str, records: pl.DataFrame, options: ColumnOptions) -> pl.Expr:
@@ -124,7 +121,7 @@ def derived_columns(options: ColumnOptions) -> dict[str, Derived]:
         Derived(
             "is_page",
             pl.Boolean,
-            ("method", "status", "path"),
+            ("method", "status", "path", "query"),
             "whether the hit is a page view",
             _is_page,
             on_distinct=False,

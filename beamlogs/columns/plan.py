@@ -43,6 +43,8 @@ class ColumnPlan:
         self.added: dict[str, Any] = {}
         # The names that stand for null, as only the other table has them.
         self.borrowed: set[str] = set()
+        # The derived columns that it works out.
+        self.derived: set[str] = set()
         self._options, self._table = options or ColumnOptions(), table
         self._elsewhere = _columns_elsewhere(table, beside)
         # What a batch holds at this point of the steps.
@@ -170,6 +172,7 @@ class ColumnPlan:
             for needed in derived.needs:
                 self._provide(needed)
             self._steps.append(("derive", derived))
+            self.derived.add(name)
             dtype = derived.dtype
         elif name in self._elsewhere or (derived and set(derived.needs) & set(self._elsewhere)):
             dtype = self._elsewhere.get(name, derived.dtype if derived else None)

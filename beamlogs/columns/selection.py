@@ -11,6 +11,16 @@ from ..model.options import Selection
 from .bots import is_bot
 from .networks import in_networks
 
+# Files that programs fetch, whatever the endings of assets are.
+_FOR_PROGRAMS = (
+    r"(?i-u)/(?:(?:robots|humans|ads|app-ads|security|llms)\.txt"
+    r"|(?:feeds?|rss2?|atom)(?:/(?:rss2?|atom|rdf|posts/default))?(?:/|\.(?:xml|json|php))?"
+    r"|[\w.-]*(?:sitemap[\w.-]*\.(?:xml|txt)(?:\.gz)?|\.(?:rss|atom|rdf)))$"
+)
+_FEED_QUERY = r"(?i-u)(?:^|&)(?:feed|flav|format)=(?:rss|atom|rdf|feed)"
+# Read where it can be had. Without it, a feed that only its query gives away is taken for a page.
+OPTIONAL_FOR_PAGES = {"query"}
+
 
 def selection_columns(selection: Selection, table: str, logged: Collection[str] = ()) -> set[str]:
     """Of events, only some formats have a client: `logged` are the columns that these have."""
@@ -18,7 +28,7 @@ def selection_columns(selection: Selection, table: str, logged: Collection[str] 
     if selection.client and (table == "hits" or "client" in logged):
         columns |= {"client"}
     if table == "hits" and selection.requests == "pages":
-        columns |= {"method", "status", "path"}
+        columns |= {"method", "status", "path", *OPTIONAL_FOR_PAGES}
     if table == "hits" and selection.bots != "include":
         columns |= {"user_agent"}
     return columns
@@ -31,12 +41,15 @@ def is_asset(extensions: Sequence[str]) -> pl.Expr:
 
 
 def is_page_view(extensions: Sequence[str]) -> pl.Expr:
-    """A GET answered 2xx or 304, whose path is no static asset."""
+    """A GET answered 2xx or 304 that is for no asset, download, feed, sitemap or robots.txt."""
     answered = pl.col("status").is_between(200, 299) | (pl.col("status") == 304)
-    has_path = pl.col("path").is_not_null()
-    return ((pl.col("method") == "GET") & answered & has_path & ~is_asset(extensions)).fill_null(
-        False
+    no_page = pl.any_horizontal(
+        is_asset(extensions),
+        pl.col("path").str.contains(_FOR_PROGRAMS),
+        pl.col("path").str.starts_with("/.well-known/"),
+        pl.col("^query$").str.contains(_FEED_QUERY).fill_null(False),
     )
+    return ((pl.col("method") == "GET") & answered & ~no_page).fill_null(False)
 
 
 def select(

@@ -120,6 +120,16 @@ def map_distinct(values: pl.Series, function: Callable[[Any], Any], dtype: Any) 
     return values.replace_strict(distinct, results, default=None, return_dtype=dtype)
 
 
+def on_distinct(
+    rows: pl.DataFrame, function: Callable[[pl.DataFrame], pl.DataFrame]
+) -> pl.DataFrame:
+    """The columns that a row-wise function makes of the rows, worked out once for each distinct."""
+    numbered = rows.with_row_index("_row")
+    first = numbered.select(pl.col("_row").first().over(rows.columns)).to_series()
+    is_first = first == numbered["_row"]
+    return function(rows.filter(is_first))[(is_first.cum_sum() - 1).gather(first)]
+
+
 def mend(values: pl.Series, odd: pl.Series, function: Callable[[str], str | None]) -> pl.Series:
     """Replace the few odd strings of a column, by `map_distinct`."""
     if not odd.any():

@@ -19,12 +19,17 @@ ASSET_EXTENSIONS = (
     *("png", "jpg", "jpeg", "gif", "svg", "ico", "webp", "avif", "bmp", "tif", "tiff"),
     *("woff", "woff2", "ttf", "otf", "eot"),
     *("mp3", "mp4", "m4a", "m4s", "m3u8", "ogg", "wav", "webm", "wmv", "avi", "mov", "mpg", "swf"),
-    *("asf", "flv", "mkv", "mpeg"),
+    *("asf", "flv", "mkv", "mpeg", "flac", "aac", "wma", "m4v", "vtt"),
+    *("txt", "xml", "xsl", "xslt", "csv", "ics", "pdf", "epub", "ps", "rtf", "torrent"),
+    *("doc", "docx", "xls", "xlsx", "ppt", "pptx", "odt", "ods", "odp"),
+    *("zip", "tar", "gz", "tgz", "bz2", "xz", "zst", "7z", "rar", "iso", "bin"),
+    *("jar", "war", "exe", "msi", "dmg", "pkg", "deb", "rpm", "apk", "gem", "whl", "xpi"),
 )
 OUTPUT_FORMATS = ("csv", "tsv", "jsonl", "parquet")
 REQUESTS = ("pages", "all")
 EVENT_MEASURES = ("count", "errors", "error_rate")
 MEASURES = ("hits", "bytes", "visitors", "p50_ms", "p95_ms", "p99_ms", *EVENT_MEASURES)
+SPLITS = ("channel", "utm_source", "utm_medium", "utm_campaign", "is_returning")
 BOTS = ("include", "exclude", "only")
 _LARGEST_FORMAT_FILE = 1 << 20
 

@@ -122,17 +122,24 @@ class Job:
         fold = self.routes()
         return self.read(hits={*columns, *fold.columns}).hits | fold
 
+    @cached_property
+    def sites(self) -> Sequence[str]:
+        """The site's own hosts: those of --site, or else those that the logs suggest."""
+        return self.settings.site or (() if self.is_stream else self.input.guess_sites())
+
     def sessionizer(self) -> Sessionize:
         settings = self.settings
-        return Sessionize(settings.gap, visitor=settings.visitor, method=settings.session_method)
+        return Sessionize(
+            settings.gap, visitor=settings.visitor, method=settings.session_method, site=self.sites
+        )
 
-    def read_sessions(self) -> PCollection:
-        """The sessions that the flags ask for."""
+    def read_sessions(self, masked: bool = True) -> PCollection:
+        """The sessions that the flags ask for. Without `masked`, --anonymize_ip is the caller's."""
         sessionize = self.sessionizer()
         hits = self.read_routed(sessionize.columns)
         self.warn_of_memory()
         sessions, left_out = build_sessions(
-            hits, sessionize, anonymize_ip=self.settings.anonymize_ip
+            hits, sessionize, anonymize_ip=masked and self.settings.anonymize_ip
         )
         self.count(left_out)
         return sessions

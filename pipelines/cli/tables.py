@@ -97,7 +97,7 @@ def _readable(name: str, value: Any) -> str:
         return _scaled(value, ("ms", "s"))
     if name.endswith("_rate") or name == "share":
         return "<0.1%" if 0 < value < 0.0005 else f"{value:.1%}"
-    is_count = name in ("hits", "count", "visitors", "errors", "sessions")
+    is_count = name.endswith(("hits", "count", "visitors", "errors", "sessions", "bounces"))
     return f"{value:,}" if is_count else _exact(value)
 
 

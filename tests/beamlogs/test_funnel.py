@@ -45,10 +45,10 @@ def sessions_of(sessions):
 
 def tables_of(texts, *batches, top=10):
     steps = Steps(texts)
-    walks = [walk(requests_of(sessions_of(batch), steps), steps) for batch in batches]
-    funnel = funnel_table([each.arrivals for each in walks], steps)
+    walks = [walk(sessions_of(batch), steps) for batch in batches]
+    funnel = funnel_table([each.arrivals for each in walks], steps, {})
     dropouts = add_counts(pl.concat(each.dropouts for each in walks))
-    return funnel, dropouts_table(funnel, [dropouts], top)
+    return funnel, dropouts_table(funnel, [dropouts], top, {})
 
 
 @given(

@@ -32,8 +32,12 @@ def lines_of(query, limit=None):
 def test_every_measure_against_plain_python(write_log):
     rng = random.Random(1)
     hits = [
-        (rng.choice("abc"), f"10.0.0.{rng.randrange(200)}", rng.choice([200, 200, 404, 503]))
-        + (int(rng.lognormvariate(10, 2)),)
+        (
+            rng.choice("abc"),
+            f"10.0.0.{rng.randrange(200)}",
+            rng.choice([200, 200, 404, 503]),
+            int(rng.lognormvariate(10, 2)),
+        )
         for _ in range(3000)
     ]
     log = write_log([f"{hit(0, f'/{p}', c, status=s)} {micros}" for p, c, s, micros in hits])

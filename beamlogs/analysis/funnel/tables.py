@@ -1,10 +1,11 @@
-"""From the counts of all sessions to the funnel's two tables."""
+"""From the counts of all sessions to the funnel's tables."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import polars as pl
 
-from ...model.tables import Table
+from ...model.tables import Schema, Table
 from .matching import Steps
 
 FUNNEL = Table(
@@ -34,45 +35,76 @@ FUNNEL_DROPOUTS = Table(
     ranked=True,
 )
 
-_NO_ARRIVALS = pl.DataFrame(schema=dict.fromkeys(("step", "milliseconds", "sessions"), pl.Int64))
-_NO_DROPOUTS = FUNNEL_DROPOUTS.empty().select("step", "next_page", "sessions")
+FUNNEL_SPLITS = Table(
+    "funnel_splits", {"split_by": pl.String, "value": pl.String, **FUNNEL.schema}, ranked=True
+)
+
+_ARRIVALS = dict.fromkeys(("step", "milliseconds", "sessions"), pl.Int64)
+_DROPOUTS = {"step": pl.Int64, "next_page": pl.String, "sessions": pl.Int64}
 
 
-def funnel_table(arrivals: Sequence[pl.DataFrame], steps: Steps) -> pl.DataFrame:
-    waits = pl.concat([_NO_ARRIVALS, *arrivals]).sort("milliseconds")
-    counts = [int(waits.filter(step=number)["sessions"].sum()) for number in steps.numbered]
-    rows = [
-        (
-            number,
-            step.text,
-            count,
-            count / before if before else None,
-            count / counts[0] if counts[0] else None,
-            _median(waits.filter(step=number)) / 1000 if number > 1 and count else None,
-        )
-        for (number, step), count, before in zip(
-            steps.numbered.items(), counts, [None, *counts], strict=False
-        )
-    ]
-    return pl.DataFrame(rows, dict(FUNNEL.schema), orient="row")
+def split_table(table: Table, split: Schema) -> Table:
+    """With the columns that a funnel is split by before its own."""
+    return replace(table, schema={**split, **table.schema}, order=(*split, *table.order))
 
 
-def _median(waits: pl.DataFrame) -> float:
-    so_far = waits["sessions"].cum_sum()
-    middle = ((so_far[-1] - 1) // 2, so_far[-1] // 2)
-    return sum(waits["milliseconds"].filter(so_far > rank)[0] for rank in middle) / 2
+def funnel_table(arrivals: Sequence[pl.DataFrame], steps: Steps, split: Schema) -> pl.DataFrame:
+    """A row for each step, of each group in which a session takes the first."""
+    waits = pl.concat([pl.DataFrame(schema={**split, **_ARRIVALS}), *arrivals])
+    count = pl.col("sessions")
+    reached = (
+        waits.sort("milliseconds")
+        .group_by(*split, "step")
+        .agg(count.sum(), median_seconds=_median_wait() / 1000)
+    )
+    patterns = [step.text for step in steps.numbered.values()]
+    rows = pl.DataFrame({"step": list(steps.numbered), "pattern": patterns})
+    if split:
+        rows = reached.select(list(split)).unique().join(rows, how="cross")
+    table, is_later = split_table(FUNNEL, split), pl.col("step") > 1
+    rows = table.sort(rows.join(reached, [*split, "step"], "left", nulls_equal=True))
+    shares = rows.with_columns(count.fill_null(0)).with_columns(
+        from_previous=pl.when(is_later).then(count / count.shift()).fill_nan(None),
+        from_start=(count / pl.when(~is_later).then(count).forward_fill()).fill_nan(None),
+        median_seconds=pl.when(is_later).then("median_seconds"),
+    )
+    return table.conform(shares)
 
 
-def commonest(dropouts: pl.DataFrame, top: int) -> pl.DataFrame:
+def _median_wait() -> pl.Expr:
+    so_far, all = pl.col("sessions").cum_sum(), pl.col("sessions").sum()
+    lower, upper = (
+        pl.col("milliseconds").filter(so_far > rank).first() for rank in ((all - 1) // 2, all // 2)
+    )
+    return (lower + upper) / 2
+
+
+def splits_table(
+    arrivals: Sequence[pl.DataFrame], steps: Steps, split: Schema, top: int
+) -> pl.DataFrame:
+    """The funnel by each column in turn, for the `top` values with most sessions, largest first."""
+    funnels = []
+    for name, dtype in split.items():
+        own = [each.select(name, *_ARRIVALS) for each in arrivals]
+        funnel = funnel_table(own, steps, {name: dtype})
+        size = pl.col("sessions").max().over(name)
+        largest = funnel.sort(size, descending=True, maintain_order=True)
+        kept = largest.head(top * len(steps.numbered))
+        funnels.append(FUNNEL_SPLITS.conform(kept.with_columns(split_by=pl.lit(name), value=name)))
+    return pl.concat(funnels)
+
+
+def commonest(dropouts: pl.DataFrame, top: int, split: Schema) -> pl.DataFrame:
     """Each step's `top` next pages, and its row of those who left. The counts must be final."""
-    place = pl.int_range(pl.len()).over("step", pl.col("next_page").is_null())
+    place = pl.int_range(pl.len()).over(*split, "step", pl.col("next_page").is_null())
     return FUNNEL_DROPOUTS.sort(dropouts).filter(place < top)
 
 
 def dropouts_table(
-    funnel: pl.DataFrame, dropouts: Sequence[pl.DataFrame], top: int
+    funnel: pl.DataFrame, dropouts: Sequence[pl.DataFrame], top: int, split: Schema
 ) -> pl.DataFrame:
-    lost = funnel.select("step", "pattern", lost=pl.col("sessions").diff(-1))
-    rows = commonest(pl.concat([_NO_DROPOUTS, *dropouts]), top).join(lost, on="step")
-    shared = rows.with_columns(share=pl.col("sessions") / pl.col("lost"))
-    return FUNNEL_DROPOUTS.sort(FUNNEL_DROPOUTS.conform(shared))
+    lost = funnel.select(*split, "step", "pattern", lost=pl.col("sessions").diff(-1))
+    counts = pl.concat([pl.DataFrame(schema={**split, **_DROPOUTS}), *dropouts])
+    rows = commonest(counts, top, split).join(lost, [*split, "step"], nulls_equal=True)
+    table = split_table(FUNNEL_DROPOUTS, split)
+    return table.sort(table.conform(rows.with_columns(share=pl.col("sessions") / pl.col("lost"))))

@@ -1,5 +1,6 @@
 """Follow one batch of sessions through the steps. Every count here can be merged by a sum."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import polars as pl
@@ -13,6 +14,7 @@ _LISTS = {"paths": "path", "times": "time", "methods": "method", STEP_BITS: STEP
 
 
 class Walk(NamedTuple):
+    # Both counts begin with the columns that the funnel is split by.
     # `step`, `milliseconds` since the step before, and `sessions`.
     arrivals: pl.DataFrame
     # The last `step` reached, `next_page` and `sessions`.
@@ -34,22 +36,24 @@ def requests_of(sessions: pl.DataFrame, steps: Steps) -> pl.DataFrame:
     return requests.with_columns(matched[STEP_BITS])
 
 
-def walk(requests: pl.DataFrame, steps: Steps) -> Walk:
+def walk(sessions: pl.DataFrame, steps: Steps, split_by: Sequence[str] = ()) -> Walk:
     """A session reaches each step at the first request that fits it after the step before."""
+    requests = requests_of(sessions, steps)
     rows = _with_next_page(requests).with_row_index("row").filter(pl.col(STEP_BITS) != 0)
     reached = rows.filter(fits(1)).unique("session", keep="first")
-    arrivals = [reached.select(_step(1), milliseconds=pl.lit(0, pl.Int64))]
-    dropouts = [reached.clear().select(_step(1), "next_page")]
+    arrivals = [reached.select("session", _step(1), milliseconds=pl.lit(0, pl.Int64))]
+    dropouts = [reached.clear().select("session", _step(1), "next_page")]
     for number in list(steps.numbered)[1:]:
         before = reached.select("session", row_before="row", time_before="time")
         fitting = rows.filter(fits(number)).join(before, on="session", maintain_order="left")
         later = fitting.filter(pl.col("row") > pl.col("row_before")).unique("session", keep="first")
         lost = reached.join(later, on="session", how="anti")
-        arrivals.append(later.select(_step(number), milliseconds=_wait()))
-        dropouts.append(lost.select(_step(number - 1), "next_page"))
+        arrivals.append(later.select("session", _step(number), milliseconds=_wait()))
+        dropouts.append(lost.select("session", _step(number - 1), "next_page"))
         reached = later
     matched = [number for number in steps.numbered if rows.select(fits(number).any()).item()]
-    return Walk(_count(arrivals), _count(dropouts), matched)
+    groups = sessions.select(split_by)
+    return Walk(_count(arrivals, groups), _count(dropouts, groups), matched)
 
 
 def _with_next_page(requests: pl.DataFrame) -> pl.DataFrame:
@@ -73,5 +77,8 @@ def _wait() -> pl.Expr:
     return pl.when(wait < _EXACT_MILLISECONDS).then(wait).otherwise(wait // 1000 * 1000)
 
 
-def _count(rows: list[pl.DataFrame]) -> pl.DataFrame:
-    return add_counts(pl.concat(rows).with_columns(sessions=pl.lit(1, pl.Int64)))
+def _count(parts: list[pl.DataFrame], groups: pl.DataFrame) -> pl.DataFrame:
+    rows = pl.concat(parts)
+    split = [column.gather(rows["session"]) for column in groups]
+    counted = rows.select(*split, pl.exclude("session"))
+    return add_counts(counted.with_columns(sessions=pl.lit(1, pl.Int64)))
