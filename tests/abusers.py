@@ -58,6 +58,10 @@ ABUSERS = {
         "for rarer files": each(
             900, ["/.boto", "/appsettings.json", "/index.php.bak", "/swagger.json"], status=404
         ),
+        "after the usual files": [
+            *each(1, ["/robots.txt", "/sitemap.xml", "/license.txt"]),
+            (9, "/.env", {"status": 404}),
+        ],
         "refused": each(60, [*DOORS, "/jenkins/"], status=403),
         "injecting": each(9, numbered("/item?id={}%27+UNION+SELECT+NULL--", 5), size=5000),
     },
@@ -134,6 +138,7 @@ INNOCENTS = {
     ],
     "fills a cart": each(40, ["/cart/add"] * 40, **POST, size=512),
     "office, bare": [(at, p, f | {"referrer": "-"}) for at, p, f in office(401, 302, False)],
+    "package manager": each(0.05, numbered("/pool/p{}.deb", 1200), agent="Debian APT-HTTP/1.3"),
     "sensor": each(60, ["/readings"] * 300, **POST, size=250, agent=SCRIPT),
     "SOAP client": each(60, ["/Stock.asmx"] * 300, **POST, size=2500, agent=SCRIPT),
     "verifies tokens": each(5, ["/api/auth/verify"] * 300, **POST, size=400, agent=SCRIPT),

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from ...columns.selection import is_asset
+from ...model.options import ASSET_EXTENSIONS
 from .options import Rules
 from .requests import STATUS, counted, findings, in_order, pace, samples
 
@@ -23,16 +25,16 @@ def peaks(requests: pl.DataFrame, rules: Rules) -> pl.DataFrame:
     """For each client and length of time, the most requests that it sent in it."""
     path = pl.col("path")
     repeated = ~pl.struct("client", "path").is_first_distinct()
+    # Files come many at a time, to a page or to a package manager, but each only once.
+    is_file = is_asset(ASSET_EXTENSIONS).fill_null(False)
     counts = (
-        (~pl.col("asset") | (~pl.col("referred") & repeated))
+        (~is_file | (~pl.col("referred") & repeated))
         & (STATUS != 206)
         & ~path.str.contains(rules.flood.ignored).fill_null(False)
         & (pl.col("as_browser") | ~path.str.contains(rules.flood.health_checks).fill_null(False))
         & ~pl.col("monitors")
     )
-    sent = in_order(requests.select(*_SHOWN, "asset", "referred", "monitors", "as_browser")).filter(
-        counts
-    )
+    sent = in_order(requests.select(*_SHOWN, "referred", "monitors", "as_browser")).filter(counts)
     return pl.concat(_peaks(sent.select(*_SHOWN, one=1), rules))
 
 
