@@ -8,11 +8,12 @@ mod fused;
 pub mod json;
 mod lanes;
 mod matcher;
+mod prefilter;
 mod program;
 #[cfg(feature = "python")]
 mod python;
 pub mod scanner;
 mod sets;
-mod sieve;
 pub mod span;
 pub mod times;
+mod traces;

@@ -4,12 +4,15 @@ use crate::fused::{Head, Operation};
 use crate::lanes::word;
 use crate::program::Program;
 use crate::sets::{END, SetId, Tables};
+use crate::traces::Traces;
 
 /// A slot of a field that the line does not have.
 const UNSET: u32 = u32::MAX;
 /// Backtracking could take exponential time. After so much work for each byte, the line is left to
 /// the reference parser, whose time is linear.
 const WORK_PER_BYTE: usize = 32;
+/// In each block. Lines that need backtracking teach nothing, and would be studied without end.
+const MOST_LESSONS: usize = 64;
 
 #[derive(PartialEq)]
 pub enum Outcome {
@@ -40,6 +43,7 @@ enum Retry {
 pub struct Matcher {
     slots: Vec<u32>,
     retries: Vec<Retry>,
+    lessons: usize,
 }
 
 impl Matcher {
@@ -49,17 +53,38 @@ impl Matcher {
     }
 
     /// The line is `data[start..end]`. Bytes beyond it are loaded, but decide nothing.
+    #[inline(always)]
     pub fn run(
+        &mut self,
+        program: &Program,
+        traces: &mut Traces,
+        tables: &Tables,
+        data: &[u8],
+        (start, end): (usize, usize),
+    ) -> Outcome {
+        self.slots.clear();
+        self.slots.resize(1 + 2 * program.fields.len(), UNSET);
+        let Err(stuck) = traces.follow(tables, data, (start, end), &mut self.slots) else {
+            return Outcome::Match;
+        };
+        let outcome = self.search(program, tables, data, (start, end));
+        if outcome == Outcome::Match && self.lessons < MOST_LESSONS {
+            self.lessons += 1;
+            traces.learn(program, tables, &data[..end], stuck);
+        }
+        outcome
+    }
+
+    #[inline(never)]
+    fn search(
         &mut self,
         program: &Program,
         tables: &Tables,
         data: &[u8],
-        start: usize,
-        end: usize,
+        (start, end): (usize, usize),
     ) -> Outcome {
-        let Matcher { slots, retries } = self;
-        slots.clear();
-        slots.resize(1 + 2 * program.fields.len(), UNSET);
+        let Matcher { slots, retries, .. } = self;
+        slots.fill(UNSET);
         retries.clear();
         let (slots, operations, text) = (&mut slots[..], &program.operations[..], &data[..end]);
         let has = |set: SetId, at: usize| tables[set].has(text.get(at).map_or(END, |&b| b.into()));

@@ -3,10 +3,11 @@
 use std::sync::Mutex;
 
 use crate::matcher::{Matcher, Outcome};
+use crate::prefilter::{Layouts, Needs, Prefilter};
 use crate::program::Program;
 use crate::sets::Tables;
-use crate::sieve::{Layouts, Needs, Sieve};
 use crate::span::{self, Span};
+use crate::traces::Traces;
 
 /// The lines of one layout.
 #[derive(Default)]
@@ -24,11 +25,20 @@ pub struct Scanned {
     pub unsure: Vec<u64>,
 }
 
+/// What earlier scans have learnt. It changes the work, never the result.
+#[derive(Default)]
+struct Cache {
+    prefilter: Prefilter,
+    /// By layout.
+    traces: Vec<Traces>,
+    /// The layout of the last line.
+    likely: usize,
+}
+
 pub struct Scanner {
     layouts: Layouts,
-    /// What earlier scans have learnt, and the layout of their last line. Each thread takes one.
-    /// It changes the work, never the result.
-    idle: Mutex<Vec<(Sieve, usize)>>,
+    /// Each thread takes one.
+    idle: Mutex<Vec<Cache>>,
 }
 
 impl Scanner {
@@ -52,20 +62,22 @@ impl Scanner {
     pub fn scan(&self, data: &[u8], lines: &[Span]) -> Scanned {
         let Layouts { programs, tables, .. } = &self.layouts;
         let idle = self.idle.lock().ok().and_then(|mut idle| idle.pop());
-        let (mut sieve, mut likely) = idle.unwrap_or_default();
+        let Cache { mut prefilter, mut traces, mut likely } = idle.unwrap_or_default();
+        traces.resize_with(programs.len(), Traces::default);
         let mut matched: Vec<Matched> = programs.iter().map(|_| Matched::default()).collect();
         let (mut matcher, mut unsure) = (Matcher::default(), Vec::new());
         for (index, (place, line)) in span::texts(data, lines).enumerate() {
             let Some(line) = line else { continue };
             let (start, end) = (span::start(place), span::end(place));
             let mut attempt = |layout: usize| {
-                let outcome = matcher.run(programs.get(layout)?, tables, data, start, end);
+                let (program, traces) = (programs.get(layout)?, &mut traces[layout]);
+                let outcome = matcher.run(program, traces, tables, data, (start, end));
                 (outcome != Outcome::NoMatch).then_some((layout, outcome))
             };
             // The first layout has none before it to rule out.
             let first = if likely == 0 { attempt(0) } else { None };
             let found = first.or_else(|| {
-                let left = sieve.candidates(
+                let left = prefilter.candidates(
                     &self.layouts,
                     line,
                     if likely == 0 { usize::MAX } else { likely },
@@ -82,7 +94,7 @@ impl Scanner {
             }
         }
         if let Ok(mut idle) = self.idle.lock() {
-            idle.push((sieve, likely));
+            idle.push(Cache { prefilter, traces, likely });
         }
         Scanned { matched, unsure }
     }

@@ -1,10 +1,10 @@
 //! Sets of bytes. The end of the line counts as one more byte.
 
-use std::ops::BitOr;
+use std::ops::{BitAnd, BitOr, Not};
 
 use foldhash::HashMap;
 
-use crate::lanes::Ranges;
+use crate::lanes::{LANES, Ranges};
 
 pub const END: usize = 256;
 
@@ -32,6 +32,18 @@ impl Set {
     pub fn meets(&self, other: &Set) -> bool {
         self.0.iter().zip(other.0).any(|(a, b)| a & b != 0)
     }
+
+    /// The first and last byte of each of its ranges: that of `usual` first, then as logs use them.
+    pub fn ranges(&self, usual: &[u8]) -> Vec<(u8, u8)> {
+        let held: Vec<u8> = (0..=u8::MAX).filter(|&byte| self.has(byte.into())).collect();
+        let runs = held.chunk_by(|one, next| next - one == 1);
+        let mut ranges: Vec<_> = runs.map(|run| (run[0], run[run.len() - 1])).collect();
+        ranges.sort_by_cached_key(|&(first, last)| {
+            let bytes = usual.iter().chain(b"0a.A -:/");
+            bytes.map(|byte| !(first..=last).contains(byte)).collect::<Vec<_>>()
+        });
+        ranges
+    }
 }
 
 impl BitOr for Set {
@@ -42,10 +54,25 @@ impl BitOr for Set {
     }
 }
 
+impl BitAnd for Set {
+    type Output = Set;
+
+    fn bitand(self, other: Set) -> Set {
+        Set(std::array::from_fn(|word| self.0[word] & other.0[word]))
+    }
+}
+
+impl Not for Set {
+    type Output = Set;
+
+    fn not(self) -> Set {
+        Set(self.0.map(|word| !word)) & Set::ANY
+    }
+}
+
 /// A set in the forms that are quickest to ask.
 pub struct Table {
     pub set: Set,
-    /// The first and last byte of each of its ranges, those that logs use most first.
     pub ranges: Vec<(u8, u8)>,
     common: Ranges<4>,
     has: [bool; END + 1],
@@ -55,12 +82,8 @@ pub struct Table {
 
 impl Table {
     fn new(set: Set) -> Table {
-        let (held, mut stops): (Vec<u8>, _) = (0..=u8::MAX).partition(|&b| set.has(b.into()));
-        stops.retain(|&byte| byte != b'\n');
-        let runs = held.chunk_by(|one, next| next - one == 1);
-        let mut ranges: Vec<_> = runs.map(|run| (run[0], run[run.len() - 1])).collect();
-        ranges
-            .sort_by_key(|&(first, last)| b"0a.A -:/".map(|byte| !(first..=last).contains(&byte)));
+        let stops: Vec<u8> = (0..=u8::MAX).filter(|&b| b != b'\n' && !set.has(b.into())).collect();
+        let ranges = set.ranges(&[]);
         let (common, has) = (Ranges::new(|_| &ranges), std::array::from_fn(|byte| set.has(byte)));
         Table { set, ranges, common, has, stops: (stops.len() <= 3).then_some(stops) }
     }
@@ -72,9 +95,14 @@ impl Table {
     /// The place of the first byte from `at` on that is not in the set, or else `limit`.
     #[inline(always)]
     pub fn run(&self, data: &[u8], at: usize, limit: usize) -> usize {
-        let at = at + self.common.leading(data, at);
-        if at >= limit || !self.has(data[at].into()) {
-            return at.min(limit);
+        let mut at = at;
+        // Most runs end within these, for which a call of `memchr` would cost more than it saves.
+        for _ in 0..3 {
+            let leading = self.common.leading(data, at);
+            at += leading;
+            if at >= limit || leading < LANES && !self.has(data[at].into()) {
+                return at.min(limit);
+            }
         }
         let rest = &data[at..limit];
         let stop = match self.stops.as_deref() {

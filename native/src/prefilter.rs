@@ -2,12 +2,12 @@
 //!
 //! A line belongs to the first layout that matches it, so all before that one must be shown to
 //! fail. Counts of a few bytes rule out those that differ late in the line. An automaton, built as
-//! the lines need it, follows the rest together until they fail. The sieve may let a layout through
+//! the lines need it, follows the rest together until they fail. The prefilter may let a layout through
 //! that does not match, but never holds back one that does.
 
 use foldhash::HashMap;
 use regex_syntax::hir::{Hir, HirKind, Look};
-use wide::u8x16;
+use wide::i8x16;
 
 use crate::lanes::{LANES, double_word};
 use crate::program::{Program, Step};
@@ -70,11 +70,12 @@ fn fewest(regex: &Hir, byte: u8) -> u8 {
 
 fn count(line: &[u8]) -> Counts {
     let (chunks, rest) = line.as_chunks();
-    let mut sums = [u8x16::splat(0); COUNTED.len()];
+    let mut sums = [i8x16::splat(0); COUNTED.len()];
     let mut add = |chunk: [u8; LANES]| {
         for (sum, byte) in sums.iter_mut().zip(COUNTED) {
-            let found = u8x16::from_array(chunk).simd_eq(u8x16::splat(byte)) & u8x16::splat(1);
-            *sum = sum.saturating_add(found);
+            // A lane that is equal holds -1.
+            let chunk: i8x16 = bytemuck::cast(chunk);
+            *sum = sum.saturating_sub(chunk.simd_eq(i8x16::splat(byte as i8)));
         }
     };
     chunks.iter().copied().for_each(&mut add);
@@ -83,7 +84,7 @@ fn count(line: &[u8]) -> Counts {
         line.last_chunk().map(|&last| u128::from_le_bytes(last) >> (8 * (15 - rest.len())) >> 8);
     add(last.unwrap_or_else(|| double_word(rest, 0)).to_le_bytes());
     sums.map(|sum| {
-        let [low, high]: [u64; 2] = bytemuck::cast(sum.min(u8x16::splat(MOST_COUNTED)));
+        let [low, high]: [u64; 2] = bytemuck::cast(sum.min(i8x16::splat(MOST_COUNTED as i8)));
         // The product's top byte is the sum of the eight.
         (((low + high).wrapping_mul(u64::MAX / 255) >> 56) as u8).min(MOST_COUNTED)
     })
@@ -93,7 +94,7 @@ fn count(line: &[u8]) -> Counts {
 type Place = (usize, usize, usize);
 
 #[derive(Default)]
-pub struct Sieve {
+pub struct Prefilter {
     starts: HashMap<u64, u32>,
     states: HashMap<Vec<Place>, u32>,
     // For each state: its places, their layouts, the first of those, and its next state by byte.
@@ -109,11 +110,11 @@ pub struct Layouts {
     pub tables: Tables,
 }
 
-impl Sieve {
+impl Prefilter {
     /// The layouts that may match the line, in order. It stops once none before `likely` is left.
     pub fn candidates(&mut self, all: &Layouts, line: &[u8], likely: usize) -> &[usize] {
         if self.places.len().max(self.starts.len()) >= MOST_STATES {
-            *self = Sieve::default();
+            *self = Prefilter::default();
         }
         let key = (count(line), line.last().copied());
         let packed =
@@ -131,18 +132,24 @@ impl Sieve {
             if self.first_layouts[state] >= likely {
                 break;
             }
-            if self.next[state][usize::from(byte)] == UNKNOWN {
-                if self.places.len() >= MOST_STATES {
-                    break;
-                }
-                let moved = self.places[state].iter().filter_map(|&place| pass(all, place, byte));
-                self.next[state][usize::from(byte)] = self.state(all, moved.collect());
-            }
-            state = self.next[state][usize::from(byte)] as usize;
+            state = match self.next[state][usize::from(byte)] {
+                UNKNOWN if self.places.len() >= MOST_STATES => break,
+                UNKNOWN => self.add_next(all, state, byte),
+                next => next,
+            } as usize;
         }
         &self.layouts[state]
     }
 
+    #[cold]
+    fn add_next(&mut self, all: &Layouts, state: usize, byte: u8) -> u32 {
+        let moved = self.places[state].iter().filter_map(|&place| pass(all, place, byte));
+        let next = self.state(all, moved.collect());
+        self.next[state][usize::from(byte)] = next;
+        next
+    }
+
+    #[cold]
     fn state(&mut self, all: &Layouts, places: Vec<Place>) -> u32 {
         let places = reachable(all, places);
         *self.states.entry(places).or_insert_with_key(|places| {
