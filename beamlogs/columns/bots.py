@@ -6,23 +6,39 @@ from typing import Any
 
 import polars as pl
 
+from ..model.distinct import per_text
+
 # Crawlers name themselves early, and the list's search is slow on a very long string.
 SEARCHED_CHARACTERS = 512
-# Below this many, the cache of `bot_signature` is quicker than setting up the prefilter.
+# Below this many, `bot_signature` alone is quicker than setting up the prefilter.
 _WORTH_PREFILTERING = 100
 # Apache wakes its own processes with requests, which the list does not know.
 _APACHE_ITSELF = "internal dummy connection"
 _PLAIN_WORDS = re.compile(r"(?:[^\\^$.|?*+()\[\]{}]|\\\W)+")
 _LOOKAROUND = re.compile(r"\(\?<?[!=][^()]*\)")
+# Some 15 MB of user agents, which is more than all but the largest sites see in a day.
+_MOST_VERDICTS = 1 << 16
+_verdicts: dict[str, bool] = {}
 
 
 def is_bot(user_agents: pl.Series) -> pl.Series:
     """A request with no user agent counts as a person's: the common format never has one."""
-    agents = user_agents.unique().drop_nulls()
-    if len(agents) > _WORTH_PREFILTERING:
-        agents = agents.filter(_may_be_bot(agents))
-    bots = pl.Series([agent for agent in agents.to_list() if bot_signature(agent)], dtype=pl.String)
-    return user_agents.is_in(bots.implode()).fill_null(False)
+    return per_text(_are_bots, user_agents)
+
+
+def _are_bots(agents: pl.Series) -> pl.Series:
+    texts = agents.str.slice(0, SEARCHED_CHARACTERS).to_list()
+    verdicts = dict(zip(texts, map(_verdicts.get, texts), strict=True)) | {None: False}
+    if new := [agent for agent, verdict in verdicts.items() if verdict is None]:
+        suspects = pl.Series(new, dtype=pl.String)
+        if len(new) > _WORTH_PREFILTERING:
+            suspects = suspects.filter(_may_be_bot(suspects))
+        judged = dict.fromkeys(new, False) | {a: bool(bot_signature(a)) for a in suspects.to_list()}
+        verdicts |= judged
+        if len(_verdicts) > _MOST_VERDICTS:
+            _verdicts.clear()
+        _verdicts.update(judged)
+    return pl.Series(agents.name, list(map(verdicts.get, texts)), pl.Boolean)
 
 
 @lru_cache(1 << 16)

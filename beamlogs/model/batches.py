@@ -6,6 +6,8 @@ from typing import Any
 import polars as pl
 import pyarrow as pa
 
+from .distinct import as_views, dictionary_encode
+
 Merge = Callable[[pl.DataFrame], pl.DataFrame]
 
 # Below this many rows a dictionary costs more than it saves.
@@ -29,26 +31,36 @@ def decode(data: bytes) -> pl.DataFrame:
 
 
 def detach(batch: pl.DataFrame) -> pl.DataFrame:
-    """A copy to keep. Parsed strings are views, and would keep their whole block alive."""
-    return _from_arrow(_to_arrow(batch))
+    """The batch to keep. Texts are views, and a few would keep their whole block alive."""
+    wasteful = [column.name for column in batch if _holds_more(column)]
+    return batch.with_columns(_from_arrow(_to_arrow(batch[wasteful]))) if wasteful else batch
+
+
+def _holds_more(column: pl.Series) -> bool:
+    if column.dtype != pl.String:
+        return column.dtype.is_nested() or column.dtype == pl.Binary
+    texts = as_views(column).buffers()[2:]
+    return sum(each.size for each in texts) > column.estimated_size()
 
 
 def _to_arrow(batch: pl.DataFrame) -> pa.Table:
     """With the text of the batch's own rows only, and a text that repeats once."""
-    table = batch.rechunk().to_arrow()
-    if batch.height >= _DICTIONARY_ROWS:
-        for index, (name, dtype) in enumerate(batch.schema.items()):
-            if dtype == pl.String and _repeats(batch[name]):
-                column = table.column(index).dictionary_encode()
-                table = table.set_column(
-                    index, pa.field(name, column.type, metadata=_WAS_TEXT), column
-                )
+    repeating = [
+        name
+        for name, dtype in batch.schema.items()
+        if dtype == pl.String and batch.height >= _DICTIONARY_ROWS and _repeats(batch[name])
+    ]
+    table = batch.with_columns(pl.lit(None).alias(name) for name in repeating).rechunk().to_arrow()
+    for name in repeating:
+        column = dictionary_encode(batch[name])
+        field = pa.field(name, column.type, metadata=_WAS_TEXT)
+        table = table.set_column(batch.get_column_index(name), field, column)
     return table
 
 
 def _repeats(texts: pl.Series) -> bool:
     sample = texts.head(_SAMPLED_ROWS)
-    return sample.n_unique() < 0.98 * len(sample)
+    return len(dictionary_encode(sample).dictionary) < 0.98 * len(sample)
 
 
 def _from_arrow(table: pa.Table) -> pl.DataFrame:

@@ -41,10 +41,10 @@ class Cut:
         """The texts, as views of the block."""
         return self._series(pa.string_view(), *scanner.views(self.data, self.spans), self.data)
 
-    def distinct(self) -> tuple[pl.Series, pl.Series]:
+    def dictionary(self) -> tuple["Cut", Numbers]:
         """Each text once, and for each row the index of its text."""
         spans, codes = scanner.dictionary(self.data, self.spans)
-        return Cut(self.data, spans)(), self._series(pa.uint32(), codes)
+        return Cut(self.data, spans), np.frombuffer(codes, np.uint32)
 
     def read(self, type: FieldType, options: ParseOptions) -> pl.Series:
         """What `type.convert` makes of the texts. It sees each only once."""
@@ -59,9 +59,27 @@ class Cut:
             utc = options.log_timezone == "UTC"
             if micros := scanner.microseconds(self.data, self.spans, clf, iso, utc):
                 return self._series(pa.timestamp("us", "UTC"), micros)
-        texts, codes = self.distinct()
-        return type.convert(texts, options).gather(codes)
+        texts, codes = self.dictionary()
+        return type.convert(texts.copy(), options).gather(codes)
+
+    def copy(self) -> pl.Series:
+        """The texts, side by side. A few of them stay in the cache, and let go of the block."""
+        return pl.Series(self().to_arrow())
 
     def _series(self, type: Any, values: bytes, valid: bytes | None = None, *more: bytes) -> Any:
         buffers = [None if each is None else pa.py_buffer(each) for each in (valid, values, *more)]
         return pl.Series(pa.Array.from_buffers(type, len(self.spans), buffers))
+
+
+class CodedCut(Cut):
+    """A field whose rows pick their texts among those of a shorter one."""
+
+    def __init__(self, texts: Cut, codes: Numbers) -> None:
+        super().__init__(texts.data, lambda: texts.spans.take(codes))
+        self._texts, self._codes = texts, codes
+
+    def __getitem__(self, rows: Numbers) -> Cut:
+        return CodedCut(self._texts, self._codes.take(rows))
+
+    def __call__(self) -> pl.Series:
+        return self._texts.copy().gather(self._codes)

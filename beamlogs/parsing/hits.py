@@ -96,7 +96,10 @@ class Hits(Records):
 
     @cached_property
     def query(self) -> pl.Series:
-        query = self._target[0].str.splitn("?", 2).struct[1]
+        if "request.query" in self._fields:
+            query = self._fields.logged("request.query")
+        else:
+            query = self._target[0].str.splitn("?", 2).struct[1]
         if "query" in self._fields:
             query = query.fill_null(self._fields.value("query"))
         return only_where(query != "", query)

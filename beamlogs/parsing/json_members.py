@@ -69,8 +69,8 @@ class ScannedMembers(Members):
             return Cut(rests.data, plain)
 
         def decode() -> pl.Series:
-            texts, codes = rests.distinct()
-            return _values(texts).gather(codes)
+            texts, codes = rests.dictionary()
+            return _values(texts()).gather(codes)
 
         return decode
 

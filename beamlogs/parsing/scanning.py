@@ -8,7 +8,7 @@ import numpy as np
 
 from ..formats.layouts import METHOD, PROTOCOL, Layout
 from ..model.options import ParseOptions
-from .cuts import MISSING, Cut
+from .cuts import MISSING, CodedCut, Cut
 from .fields import Fields
 from .lines import Lines, Numbers, pick
 from .native import scanner
@@ -17,7 +17,7 @@ from .native import scanner
 _TARGET = r"[^ \\#]"
 _PLAIN_REQUESTS = tuple(
     rf"^(?P<method>{METHOD}) (?P<target>{target}) (?P<protocol>{PROTOCOL})$"
-    for target in (rf"(?P<path>/[^ \\#?]*)(?:\?{_TARGET}*)?", rf"[a-z]+://{_TARGET}*")
+    for target in (rf"(?P<path>/[^ \\#?]*)(?:\?(?P<query>{_TARGET}*))?", rf"[a-z]+://{_TARGET}*")
 )
 
 
@@ -68,14 +68,17 @@ def with_request_parts(fields: Fields) -> Iterator[Fields]:
     if requests is None:
         yield fields
         return
-    matched = _scan(_PLAIN_REQUESTS, requests)[0]
-    for _, rows, parts in matched:
-        plain = fields.take(rows)
+    distinct, codes = requests.dictionary()
+    left = np.ones(len(codes), bool)
+    for _, matched, parts in _scan(_PLAIN_REQUESTS, distinct)[0]:
+        places = np.full(len(distinct.spans), -1, np.int32)
+        places[matched] = np.arange(len(matched))
+        places = places.take(codes)
+        left &= places < 0
+        rows = np.flatnonzero(places >= 0)
+        plain, picks = fields.take(rows), pick(places, rows).view(np.uint32)
         for name, cut in parts.items():
-            plain = plain.with_field(f"request.{name}", cut)
+            plain = plain.with_field(f"request.{name}", CodedCut(cut, picks))
         yield plain
-    if sum(len(rows) for _, rows, _ in matched) < len(fields.rows):
-        left = np.ones(len(fields.rows), bool)
-        for _, rows, _ in matched:
-            left[rows] = False
+    if left.any():
         yield fields.take(np.flatnonzero(left))

@@ -1,0 +1,35 @@
+import polars as pl
+import pytest
+
+from beamlogs.model.batches import decode, detach, encode
+from beamlogs.model.distinct import as_views, distinct, per_text
+
+LONG = "a text that does not fit into its view"
+SOME = pl.Series("text", [LONG, None, "", "é", LONG + "!", "é", None, LONG] * 20)
+COLUMNS = {
+    "plain": SOME,
+    "sliced": SOME.slice(3, 101),
+    "in chunks": pl.concat([SOME, SOME.reverse(), SOME + ""]),
+    "gathered": SOME.gather([0, 0, 4, 0] * 30),
+    "views that start alike": SOME.to_frame()
+    .select(pl.col("text").str.slice(0, pl.int_range(pl.len()) % 30))
+    .to_series(),
+    "nulls over texts": pl.select(pl.when(pl.int_range(160) % 3 > 0).then(SOME)).to_series(),
+    "only nulls": pl.Series("text", [None] * 100, pl.String),
+    "empty": SOME.clear(),
+}
+
+
+@pytest.mark.parametrize("texts", COLUMNS.values(), ids=COLUMNS)
+def test_a_column_comes_back_from_its_distinct_texts(texts):
+    few, codes = distinct(texts)
+    assert len(few) == texts.n_unique()
+    assert few.gather(codes).to_list() == texts.to_list()
+    assert per_text(pl.Series.is_null, texts).to_list() == texts.is_null().to_list()
+    batch = pl.DataFrame({"text": texts})
+    assert decode(encode(batch)).equals(batch) and detach(batch).equals(batch)
+
+
+def test_a_detached_batch_lets_go_of_other_rows():
+    whole = pl.select(text=pl.format(LONG + "{}", pl.int_range(10_000)))
+    assert as_views(detach(whole.slice(5, 3))["text"]).get_total_buffer_size() < 1000
