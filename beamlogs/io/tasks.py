@@ -21,7 +21,7 @@ from .log_file import LogFile, unpack_at_once
 from .storage import Storage
 
 # Large enough to hide the fixed cost of a Polars call, small enough to stay near the CPU's cache.
-BLOCK_BYTES = 8 << 20
+BLOCK_BYTES = 16 << 20
 # Unpacked, it is still a small part of a block.
 _SMALL_ARCHIVE = 1 << 16
 
