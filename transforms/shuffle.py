@@ -18,11 +18,12 @@ from .gather import Gather
 from .typed import Transform
 
 # The logs behind one bucket. Its rows take a small part of that in a worker's memory.
-_INPUT_PER_BUCKET = 96 << 20
+_INPUT_PER_BUCKET = 192 << 20
 # Enough to spread a small input over a few slots. With no size known, enough for a large one.
 _FEWEST_BUCKETS, _UNSIZED_BUCKETS, _MOST_BUCKETS = 4, 32, 16_384
-# Gathered before a split, so that each bucket's share is worth an element.
-_GATHERED_BYTES = 48 << 20
+# Gathered before a split, so that each bucket's share is worth an element. A text that repeats
+# counts each time, but is held once.
+_GATHERED_BYTES = 96 << 20
 # Counts by interval are narrow rows, and merging those takes several times their size.
 _GATHERED_INTERVAL_BYTES = 12 << 20
 # In a bounded run a window holds many intervals, or short ones would be millions of elements.

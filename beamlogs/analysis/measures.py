@@ -7,6 +7,7 @@ import polars as pl
 
 from ..columns.masking import mask_batch
 from ..columns.visitors import Visitor
+from ..model.distinct import aggregated
 from ..model.errors import UsageError, unknown_name
 from ..model.options import EVENT_MEASURES, MEASURES
 from ..model.sketch import percentiles, sketch_bucket
@@ -147,5 +148,10 @@ def to_measures(names: Sequence[str]) -> tuple[str, ...]:
 
 
 def _group(rows: pl.DataFrame, keys: dict[str, pl.Expr], sums: dict[str, pl.Expr]) -> pl.DataFrame:
-    named = [key.alias(name) for name, key in keys.items()]
-    return rows.group_by(named).agg(**sums) if keys else rows.select(**sums)
+    if not keys:
+        return rows.select(**sums)
+    # Under names of their own, since a sum may read the column that a key is named after.
+    plain = {f"_key{index}": name for index, name in enumerate(keys)}
+    keyed = rows.with_columns(keys[name].alias(key) for key, name in plain.items())
+    named = (each.alias(name) for name, each in sums.items())
+    return aggregated(keyed, list(plain), *named).rename(plain)

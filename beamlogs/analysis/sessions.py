@@ -10,6 +10,7 @@ import polars as pl
 from ..columns.channels import CAMPAIGN, arrivals, campaign_query
 from ..columns.visitors import Visitor
 from ..model.batches import on_distinct
+from ..model.distinct import distinct, sort_key
 from ..model.tables import TIME, Table
 
 _SCHEMA = {
@@ -79,9 +80,7 @@ class SessionRules:
             starts |= pl.col("time").diff() >= self.gap
         lists = {"paths": "path", "times": "time", **self.lists}
         sessions = (
-            steps.with_row_index("number")
-            .with_columns(pl.col("number").first().over(Visitor.KEYS))
-            .sort("number", *_ORDER)
+            _by_visitor(steps)
             .with_columns(
                 number=starts.cum_sum().set_sorted(),
                 _returns=returns if whole_visitors else pl.lit(None, pl.Boolean),
@@ -106,6 +105,13 @@ class SessionRules:
         came = came.with_columns(is_returning=sessions["_returns"]).select(self._acquired)
         sessions = sessions.with_columns(session_id=session_ids(sessions))
         return sessions.select(*_SCHEMA, *self.lists).hstack(came)
+
+
+def _by_visitor(steps: pl.DataFrame) -> pl.DataFrame:
+    """The steps in order, with a `number` for each visitor."""
+    who, agent = (distinct(steps[key])[1].cast(pl.Int64) for key in Visitor.KEYS)
+    numbered = steps.with_columns(number=who * (1 << 32) + agent)
+    return numbered.sort("number", *(sort_key(steps[name]) for name in _ORDER))
 
 
 def mark_returning(sessions: pl.DataFrame) -> pl.DataFrame:

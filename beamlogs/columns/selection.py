@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 import polars as pl
 
 from ..formats.layouts import escape
+from ..model.distinct import per_text
 from ..model.options import Selection
 from .bots import is_bot
 from .networks import in_networks
@@ -42,14 +43,27 @@ def is_asset(extensions: Sequence[str]) -> pl.Expr:
 
 def is_page_view(extensions: Sequence[str]) -> pl.Expr:
     """A GET answered 2xx or 304 that is for no asset, download, feed, sitemap or robots.txt."""
+    return _is_view_unless(_is_no_page(extensions))
+
+
+def page_views_of(hits: pl.DataFrame, extensions: Sequence[str]) -> pl.Expr:
+    """`is_page_view` for these very hits, of which it judges each path only once."""
+    test = _is_no_page(extensions)
+    no_page = per_text(lambda few: few.to_frame().select(test).to_series(), hits["path"])
+    return _is_view_unless(pl.lit(no_page))
+
+
+def _is_no_page(extensions: Sequence[str]) -> pl.Expr:
+    path = pl.col("path")
+    for_programs = path.str.contains(_FOR_PROGRAMS) | path.str.starts_with("/.well-known/")
+    return for_programs | is_asset(extensions)
+
+
+def _is_view_unless(no_page: pl.Expr) -> pl.Expr:
     answered = pl.col("status").is_between(200, 299) | (pl.col("status") == 304)
-    no_page = pl.any_horizontal(
-        is_asset(extensions),
-        pl.col("path").str.contains(_FOR_PROGRAMS),
-        pl.col("path").str.starts_with("/.well-known/"),
-        pl.col("^query$").str.contains(_FEED_QUERY).fill_null(False),
-    )
-    return ((pl.col("method") == "GET") & answered & ~no_page).fill_null(False)
+    is_feed = pl.col("^query$").str.contains(_FEED_QUERY).fill_null(False)
+    view = (pl.col("method") == "GET") & answered & ~pl.any_horizontal(no_page, is_feed)
+    return view.fill_null(False)
 
 
 def select(
@@ -60,9 +74,14 @@ def select(
     Requests for which `also` holds count even if they are no page views.
     """
     filtered: Counter[str] = Counter()
-    for reason, test in _tests(selection, table):
-        kept = batch.filter(test | also if reason == "requests" and also is not None else test)
+    for reason, test in _time_tests(selection):
+        kept = batch.filter(test)
         filtered[reason] += batch.height - kept.height
+        batch = kept
+    if table == "hits" and selection.requests == "pages":
+        views = page_views_of(batch, selection.asset_extensions)
+        kept = batch.filter(views if also is None else views | also)
+        filtered["requests"] += batch.height - kept.height
         batch = kept
     if selection.client:
         clients = batch.get_column("client", default=pl.Series([None], dtype=pl.String))
@@ -76,7 +95,7 @@ def select(
     return batch, +filtered
 
 
-def _tests(selection: Selection, table: str) -> Iterator[tuple[str, pl.Expr]]:
+def _time_tests(selection: Selection) -> Iterator[tuple[str, pl.Expr]]:
     def time_like(bound: object) -> pl.Expr:
         local = pl.col("time").dt.convert_time_zone(selection.timezone).dt.time()
         return local if isinstance(bound, dt.time) else pl.col("time")
@@ -85,5 +104,3 @@ def _tests(selection: Selection, table: str) -> Iterator[tuple[str, pl.Expr]]:
         yield "since", time_like(selection.since) >= selection.since
     if selection.until is not None:
         yield "until", time_like(selection.until) < selection.until
-    if table == "hits" and selection.requests == "pages":
-        yield "requests", is_page_view(selection.asset_extensions)

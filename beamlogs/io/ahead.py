@@ -15,9 +15,9 @@ _MOST_THREADS = 8
 class WorkAhead(Generic[T]):
     """Runs jobs in threads, and gives their results in order. NumPy and Polars free the GIL."""
 
-    def __init__(self) -> None:
-        self._threads = min(os.cpu_count() or 1, _MOST_THREADS)
-        self._pool = ThreadPoolExecutor(self._threads, thread_name_prefix="beamlogs-parse")
+    def __init__(self, most_threads: int = _MOST_THREADS) -> None:
+        self._threads = min(os.cpu_count() or 1, most_threads)
+        self._pool = ThreadPoolExecutor(self._threads, thread_name_prefix="beamlogs-ahead")
         self._pending: deque[Future[T]] = deque()
 
     def submit(self, job: Callable[[], T]) -> Iterator[T]:

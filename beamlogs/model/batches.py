@@ -6,14 +6,10 @@ from typing import Any
 import polars as pl
 import pyarrow as pa
 
-from .distinct import as_views, dictionary_encode
+from .distinct import as_views, dictionary_encode, repeats
 
 Merge = Callable[[pl.DataFrame], pl.DataFrame]
 
-# Below this many rows a dictionary costs more than it saves.
-_DICTIONARY_ROWS = 64
-# A log repeats itself within a few lines, if at all.
-_SAMPLED_ROWS = 1024
 _WAS_TEXT = {b"beamlogs": b"text"}
 _COMPRESSED = pa.ipc.IpcWriteOptions(compression="lz4")
 
@@ -45,22 +41,13 @@ def _holds_more(column: pl.Series) -> bool:
 
 def _to_arrow(batch: pl.DataFrame) -> pa.Table:
     """With the text of the batch's own rows only, and a text that repeats once."""
-    repeating = [
-        name
-        for name, dtype in batch.schema.items()
-        if dtype == pl.String and batch.height >= _DICTIONARY_ROWS and _repeats(batch[name])
-    ]
+    repeating = [column.name for column in batch if repeats(column)]
     table = batch.with_columns(pl.lit(None).alias(name) for name in repeating).rechunk().to_arrow()
     for name in repeating:
         column = dictionary_encode(batch[name])
         field = pa.field(name, column.type, metadata=_WAS_TEXT)
         table = table.set_column(batch.get_column_index(name), field, column)
     return table
-
-
-def _repeats(texts: pl.Series) -> bool:
-    sample = texts.head(_SAMPLED_ROWS)
-    return len(dictionary_encode(sample).dictionary) < 0.98 * len(sample)
 
 
 def _from_arrow(table: pa.Table) -> pl.DataFrame:

@@ -2,8 +2,10 @@
 
 import polars as pl
 
+from .distinct import aggregated
+
 
 def add_counts(counts: pl.DataFrame) -> pl.DataFrame:
     """Sum the last column over rows that agree in all the others."""
     *keys, count = counts.columns
-    return counts.group_by(keys).agg(pl.col(count).sum())
+    return aggregated(counts, keys, pl.col(count).sum())

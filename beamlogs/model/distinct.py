@@ -1,11 +1,15 @@
 """A log repeats its texts, so most work on a column is best done once for each."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import polars as pl
 import pyarrow as pa
 
 _VIEW = pa.binary(16)
+# Below this many rows a dictionary costs more than it saves.
+_FEWEST_ROWS = 64
+# A log repeats itself within a few lines, if at all.
+_SAMPLED_ROWS = 1024
 
 
 def as_views(column: pl.Series) -> pa.Array:
@@ -27,6 +31,14 @@ def dictionary_encode(texts: pl.Series) -> pa.DictionaryArray:
     return pa.DictionaryArray.from_arrays(codes, by_text.dictionary, safe=False)
 
 
+def repeats(column: pl.Series) -> bool:
+    """Whether it is text of which a dictionary is worth making."""
+    if column.dtype != pl.String or len(column) < _FEWEST_ROWS:
+        return False
+    sample = column.head(_SAMPLED_ROWS)
+    return len(as_views(sample).dictionary_encode().dictionary) < 0.98 * len(sample)
+
+
 def distinct(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Each text once, null among them, and for each row the index of its text."""
     encoded = dictionary_encode(texts.cast(pl.String))
@@ -40,3 +52,19 @@ def per_text(function: Callable[[pl.Series], pl.Series], texts: pl.Series) -> pl
     """What a row-wise function makes of the texts. It sees each only once."""
     few, codes = distinct(texts)
     return function(few).gather(codes)
+
+
+def aggregated(rows: pl.DataFrame, keys: Sequence[str], *sums: pl.Expr) -> pl.DataFrame:
+    """`group_by` and `agg`, which take a fraction of the time with numbers in place of texts.
+
+    The sums must not read the keys that are text.
+    """
+    coded = {name: distinct(rows[name]) for name in keys if repeats(rows[name])}
+    numbered = rows.with_columns(codes.alias(name) for name, (_, codes) in coded.items())
+    groups = numbered.group_by(keys).agg(sums)
+    return groups.with_columns(few.gather(groups[name]) for name, (few, _) in coded.items())
+
+
+def sort_key(column: pl.Series) -> pl.Series:
+    """A column that sorts as this one does, and faster."""
+    return per_text(lambda few: few.rank("ordinal"), column) if repeats(column) else column

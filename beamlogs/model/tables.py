@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from .distinct import sort_key
 from .errors import unknown_name
 
 TIME = pl.Datetime("us", "UTC")
@@ -48,7 +49,7 @@ class Table:
         if not order:
             return batch
         return batch.sort(
-            [key.lstrip("-") for key in order],
+            [sort_key(batch[key.lstrip("-")]) for key in order],
             descending=[key.startswith("-") for key in order],
             nulls_last=True,
             maintain_order=True,

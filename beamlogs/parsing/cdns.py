@@ -5,7 +5,6 @@ from functools import cache
 
 import polars as pl
 
-from ..model.distinct import per_text
 from ..model.networks import Network, known_cdns
 from ..model.options import ParseOptions
 from ..model.totals import NO_CDN
@@ -18,8 +17,7 @@ def count_by_cdn(hits: pl.DataFrame | None, options: ParseOptions) -> Counter[st
     if hits is None or name is None:
         return counts
     ranges = tuple(options.cdn_ranges)
-    starts = _first_digits(ranges)
-    near = hits[name].filter(per_text(lambda few: few.str.contains(starts), hits[name]))
+    near = hits[name].filter(hits[name].str.contains(_first_digits(ranges)))
     for client, count in near.value_counts().iter_rows():
         for cdn in known_cdns(ranges).of(client)[:1]:
             counts[cdn] += count

@@ -9,7 +9,6 @@ import polars as pl
 
 from ..model.addresses import to_address
 from ..model.batches import map_distinct, mend
-from ..model.distinct import distinct, per_text
 
 _OCTET = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
 _IPV4 = rf"^(?:{_OCTET}\.){{3}}{_OCTET}$"
@@ -30,7 +29,7 @@ _CACHED = 1 << 17
 
 def clean(logged: pl.Series) -> pl.Series:
     """The address or host name alone. Of a list, the first, which is the visitor's."""
-    if logged.null_count() == len(logged) or not distinct(logged)[0].str.contains(_DECORATED).any():
+    if not logged.unique().str.contains(_DECORATED).any():
         return logged
     # With its port nearly every client is distinct, so this usual case is not left to Python.
     with_port = logged.str.contains(r"^[0-9.]{7,15}:[0-9]+$").fill_null(False)
@@ -58,7 +57,7 @@ def _bare(hop: str) -> str:
 
 def addresses(clients: pl.Series) -> pl.Series:
     """The clients that are IP addresses, and null for the others."""
-    others = per_text(lambda few: ~few.str.contains(_IPV4), clients)
+    others = ~clients.str.contains(_IPV4)
     return mend(clients, others, lambda client: client if to_address(client) else None)
 
 

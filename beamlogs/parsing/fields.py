@@ -51,6 +51,14 @@ class Fields:
                 self._values[name] = type.convert(logged, self.options) if name in self else logged
         return self._values[name]
 
+    def mapped(self, name: str, function: Callable[[pl.Series], pl.Series]) -> pl.Series:
+        """What a row-wise function makes of the field's values. It may see each only once."""
+        if name in self._values or not (cut := self.cut(name)):
+            return function(self.value(name))
+        texts, codes = cut.dictionary()
+        type = self.layout.types.get(name, FIELD_TYPES["text"])
+        return function(type.convert(texts.copy(), self.options)).gather(codes)
+
     def cut(self, name: str) -> Cut | None:
         """The field's spans, if the scanner found it."""
         cutter = self._cutters.get(name)

@@ -166,10 +166,12 @@ class Hits(Records):
 
     @cached_property
     def client(self) -> pl.Series:
-        logged = self._fields.value("client")
-        if proxies := self._fields.options.trusted_proxies:
-            return clients.behind_proxies(logged, self._forwarded_header, proxies)
-        return clients.clean(logged if "client" in self._fields else self._forwarded_header)
+        fields = self._fields
+        if proxies := fields.options.trusted_proxies:
+            return clients.behind_proxies(fields.value("client"), self._forwarded_header, proxies)
+        if "client" in fields:
+            return fields.mapped("client", clients.clean)
+        return clients.clean(self._forwarded_header)
 
     @cached_property
     def ip(self) -> pl.Series:

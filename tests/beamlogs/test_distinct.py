@@ -2,7 +2,8 @@ import polars as pl
 import pytest
 
 from beamlogs.model.batches import decode, detach, encode
-from beamlogs.model.distinct import as_views, distinct, per_text
+from beamlogs.model.distinct import aggregated, as_views, distinct, per_text
+from beamlogs.model.tables import Table
 
 LONG = "a text that does not fit into its view"
 SOME = pl.Series("text", [LONG, None, "", "é", LONG + "!", "é", None, LONG] * 20)
@@ -33,3 +34,13 @@ def test_a_column_comes_back_from_its_distinct_texts(texts):
 def test_a_detached_batch_lets_go_of_other_rows():
     whole = pl.select(text=pl.format(LONG + "{}", pl.int_range(10_000)))
     assert as_views(detach(whole.slice(5, 3))["text"]).get_total_buffer_size() < 1000
+
+
+@pytest.mark.parametrize("texts", COLUMNS.values(), ids=COLUMNS)
+def test_numbers_group_and_sort_as_their_texts_do(texts):
+    rows = pl.DataFrame({"text": texts}).with_row_index("n").with_columns(odd=pl.col("n") % 2)
+    sums = aggregated(rows, ["odd", "text"], pl.sum("n"))
+    assert sums.sort(pl.all()).equals(rows.group_by("odd", "text").agg(pl.sum("n")).sort(pl.all()))
+    table = Table("rows", rows.schema, order=("-text", "odd"))
+    ordered = rows.sort("text", "odd", "n", descending=[True, False, False], nulls_last=True)
+    assert table.sort(rows).equals(ordered)
