@@ -26,6 +26,8 @@ _FEWEST_BUCKETS, _UNSIZED_BUCKETS, _MOST_BUCKETS = 4, 32, 16_384
 _GATHERED_BYTES = 96 << 20
 # Counts by interval are narrow rows, and merging those takes several times their size.
 _GATHERED_INTERVAL_BYTES = 12 << 20
+# So they need fewer buckets too, each of which is cut again by its windows.
+_INTERVAL_SHARE = 3
 # In a bounded run a window holds many intervals, or short ones would be millions of elements.
 _INTERVALS_PER_WINDOW, _SHORTEST_WINDOW = 24, timedelta(days=1)
 _MICROSECOND = timedelta(microseconds=1)
@@ -75,8 +77,9 @@ class RegroupByInterval(Transform):
 
     def expand(self, batches: PCollection) -> PCollection:
         size = max(self._interval * _INTERVALS_PER_WINDOW, _SHORTEST_WINDOW) // _MICROSECOND
+        buckets = max(self._buckets // _INTERVAL_SHARE, min(self._buckets, _FEWEST_BUCKETS))
         keyed = _gather(batches, self._merge, _GATHERED_INTERVAL_BYTES) | beam.FlatMap(
-            _by_window, size, self._by, self._buckets
+            _by_window, size, self._by, buckets
         ).with_output_types(KeyedBatch)
         return (
             keyed
