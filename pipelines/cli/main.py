@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Sequence
 
 from beamlogs.model.errors import REFUSAL, BeamlogsError, UsageError, unknown_name, unseal
+from beamlogs.model.notices import listeners
 
 from ..launch.memory_watch import ADVICE, is_out_of_memory
 from ..launch.signals import sigterm_as_interrupt
@@ -49,6 +50,7 @@ def run_command(command: Command, argv: Sequence[str] | None = None) -> int:
         settings, beam_args = read_settings(command, argv)
         verbose = settings.verbose
         _set_logging(verbose)
+        listeners[1:] = [say]
         if command.run:
             return command.run(settings)
         answer = answer_of(settings)

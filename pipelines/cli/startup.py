@@ -10,10 +10,7 @@ from argparse import Namespace
 from types import ModuleType
 from typing import Any
 
-from beamlogs.model.notices import listeners
-
 from ..launch.internals import remember_answers, sample_often
-from .terminal import say
 
 # Beam imports each of these if it is installed, which is half of its import time. They come with
 # its extras, so it is made to do without them.
@@ -31,7 +28,6 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 def start_up(settings: Namespace, module: str) -> None:
     """Import the slow module that a run needs. A program that has Beam already is left as it is."""
-    listeners[1:] = [say]
     if "apache_beam" in sys.modules:
         return
     _reuse_buffers()

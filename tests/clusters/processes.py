@@ -63,10 +63,11 @@ class Processes(contextlib.ExitStack):
     def start_workers(self):
         """A worker pool outside the driver, on the built wheel. Gives the flags that use it."""
         source, site, port = self.folder / "source", self.folder / "site", free_port()
-        shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "out"))
+        shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "out", "target"))
         build = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir"]
         subprocess.run([*build, self.folder, source], check=True)
         _install(next(self.folder.glob("*.whl")), site)
+        assert list(site.glob("beamlogs/parsing/_scanner.*.so")), "the wheel lacks the scanner"
         # With the wheel's folder as the working directory, Python finds nothing else first.
         pool = [sys.executable, "-m", "pipelines.worker_pool", "--port", port, "--verbose"]
         self.start("workers", pool, cwd=site, PYTHONPATH=site)

@@ -1,9 +1,13 @@
 """Every pipeline gives the local runner's results on every engine."""
 
+import sys
+
 import pytest
 
+from benchmarks.loopback import free_port
+from tests.clusters.processes import Processes, listens, wait_for
 from tests.engines import ENGINES, assert_same_results, fill_in, matrix_cases, run_on
-from tests.support import hit, run_command
+from tests.support import ROOT, hit, run_command
 
 CASES = matrix_cases()
 
@@ -25,6 +29,20 @@ def test_same_results_as_locally(case, engine, engine_flags, awkward_logs, run, 
 def test_the_runners_name_is_all_it_takes(engine, awkward_logs, run, tmp_path):
     args = ["sessions", "--input", awkward_logs]
     assert_same_results(run_on(engine, tmp_path / engine, *args), run(*args))
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_workers_without_the_scanner_give_the_same_rows(
+    engine, engine_flags, awkward_logs, run, tmp_path
+):
+    args, port = ["sessions", "--input", awkward_logs], free_port()
+    with Processes(tmp_path) as processes:
+        pool = [sys.executable, "-m", "pipelines.worker_pool", "--port", port]
+        processes.start("workers", pool, cwd=ROOT, BEAMLOGS_SCANNER="0")
+        wait_for("the workers", lambda: listens(port))
+        workers = ["--environment_type=EXTERNAL", f"--environment_config=127.0.0.1:{port}"]
+        there = run_command(tmp_path / engine, *args, *engine_flags(engine), *workers)
+    assert_same_results(there, run(*args))
 
 
 @pytest.mark.parametrize("engine", ENGINES)
