@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from .formats.field_types import CARRIED_REQUESTS_WARNING
 from .io.listing import list_files
 from .io.planning import read_head, why_unreadable
 from .io.store.as_input import pass_stores_by
@@ -71,6 +72,7 @@ def _preview(file: Piece, parser: Parser) -> Preview:
     parsed = parser.parse(head.segments, tables)
     problem = why_unreadable(file, head, parsed.totals)
     totals = parsed.totals
-    is_poor = problem or UNNAMED_FIELDS in totals.warnings or totals.rejected > totals.records
+    is_partly_read = totals.warnings & {UNNAMED_FIELDS, CARRIED_REQUESTS_WARNING}
+    is_poor = problem or is_partly_read or totals.rejected > totals.records
     proposal = propose(head.segments, parser.options) if is_poor else None
     return Preview(file.source, parsed.records, totals, problem, proposal)

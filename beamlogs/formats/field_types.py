@@ -15,6 +15,10 @@ from . import decoding, levels, times
 ZONE_NAME_WARNING = (
     "time zone names in stamps are not read: those stamps are taken in --log_timezone"
 )
+CARRIED_REQUESTS_WARNING = (
+    "some messages look like the lines of an access log in an unknown format, and "
+    "are counted as events: to count them as hits, describe them with --log_format"
+)
 _UNITS = {"s": 1000.0, "ms": 1.0, "us": 1e-3, "µs": 1e-3, "ns": 1e-6}
 
 
@@ -47,7 +51,11 @@ def null_if_missing(values: pl.Series) -> pl.Series:
 
 
 def _integer(values: pl.Series, options: ParseOptions) -> pl.Series:
-    return values.cast(pl.Int64, strict=False)
+    numbers = values.cast(pl.Int64, strict=False)
+    if numbers.null_count() == values.null_count():
+        return numbers
+    # An export that went through a data frame writes 200.0.
+    return values.str.replace(r"\.0+$", "").cast(pl.Int64, strict=False)
 
 
 def _text(decode: Callable[[pl.Series], pl.Series]) -> FieldType:
@@ -80,8 +88,7 @@ _RAW = FieldType(lambda values, _: values)
 # The message of a carrier such as syslog.
 _CARRIED = replace(
     _RAW,
-    warning="some messages look like the lines of an access log in an unknown format, and "
-    "are counted as events: to count them as hits, describe them with --log_format",
+    warning=CARRIED_REQUESTS_WARNING,
     warn_if=r'"(?:GET|POST) /[^ "]* HTTP/[0-9.]+"(?: [0-9]{3} |$)'
     r"|method=(?:GET|POST) path=.* status=[0-9]{3}",
 )

@@ -96,14 +96,18 @@ def _checked(given: Entry, taken: Collection[str]) -> Format:
 
 
 def _with_defaults(given: Entry) -> Entry:
-    """One value may stand for a list of one."""
+    """One value may stand for a list of one, and a key with no value is left out."""
 
     def listed(value: Any) -> Any:
         return [value] if isinstance(value, str) else value
 
     entry = {"description": "your own format", "needs": ["time"], "samples": []} | {
-        key: listed(value) if _KINDS.get(key) is list else value for key, value in given.items()
+        key: listed(value) if _KINDS.get(key) is list else value
+        for key, value in given.items()
+        if value is not None
     }
+    if isinstance(entry.get("table"), str):
+        entry["table"] = entry["table"].lower()
     for key in ("json", "pairs"):
         if isinstance(keyed := entry.get(key), dict):
             entry[key] = {field: listed(keys) for field, keys in keyed.items()}
@@ -145,6 +149,8 @@ def _check_value(key: str, value: Any, taken: Collection[str]) -> None:
             type_of("", type)
     if key == "levels" and (odd := [each for each in value.values() if not level_of(str(each))]):
         raise UsageError(f"'{odd[0]}' is no level such as DEBUG, INFO, WARN or ERROR")
+    if key == "levels" and any(isinstance(logged, bool | None) for logged in value):
+        raise UsageError("put words such as no, off and null in quotes, or YAML changes them")
     if key == "samples" and not all(
         isinstance(sample, dict) and _are_texts([sample.get("line")]) for sample in value
     ):

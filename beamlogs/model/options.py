@@ -84,7 +84,10 @@ def _read_format_files(given: Any) -> tuple[FormatFile, ...]:
             continue
         path = Path(each).expanduser()
         try:
-            for file in sorted(path.glob("*.y*ml")) if path.is_dir() else [path]:
+            found = sorted(path.glob("*.[yY]*[mM][lL]")) if path.is_dir() else [path]
+            if not found:
+                raise UsageError(f"the folder {each} has no format file that ends in .yaml or .yml")
+            for file in found:
                 if file.stat().st_size > _LARGEST_FORMAT_FILE:
                     raise UsageError(f"the format file {file} is larger than 1 MiB")
                 files.append(FormatFile(str(file), file.read_text("utf-8-sig")))

@@ -39,7 +39,9 @@ def propose(segments: Sequence[Segment], options: ParseOptions) -> str | None:
             continue
         # A stamp that is no time shows, for one, that day and month were swapped.
         misdated = totals.reject_reasons[BAD_TIME]
-        if totals.records and totals.rejected <= (1 - _ENOUGH) * totals.lines and not misdated:
+        # One line more may be a title, or the names of the columns.
+        allowed = (1 - _ENOUGH) * totals.lines + (totals.records > 1)
+        if totals.records and totals.rejected <= allowed and not misdated:
             return " ".join(f"--{name} {_typed(value)}" for name, value in flags.items())
     return None
 

@@ -1,6 +1,7 @@
 """Hold a user's own formats to their sample lines."""
 
 import datetime as dt
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from ..formats.entries import Format
@@ -22,6 +23,9 @@ def check(parser: "Parser") -> None:
 def _check_sample(parser: "Parser", format: Format, expected: dict[str, Any]) -> None:
     line, time = expected.pop("line"), expected.get("time")
     modified = None
+    if isinstance(time, str):
+        with suppress(ValueError):
+            time = dt.datetime.fromisoformat(time)
     if isinstance(time, dt.datetime):
         expected["time"] = time if time.tzinfo else time.replace(tzinfo=dt.UTC)
         modified = expected["time"].timestamp()
@@ -35,5 +39,5 @@ def _check_sample(parser: "Parser", format: Format, expected: dict[str, Any]) ->
     for name, value in expected.items():
         if name not in row:
             raise unknown_name("column", str(name), row)
-        if row[name] != value and str(row[name]) != str(value):
+        if row[name] != value and str(row[name]) not in (str(value), f"{value}.0"):
             raise UsageError(f"`{name}` is {row[name]}, and not {value}, in this line:\n  {line}")

@@ -153,6 +153,7 @@
       query: b=1
       bytes: 12
       duration_ms: 125
+    - {line: '{"httpRequest":{"requestUrl":"/a","status":200.0},"timestamp":"2024-03-05T10:00:00Z"}', status: 200}
     - line: '{"protoPayload":{"ip":"192.0.2.1","latency":"0.125s","method":"GET","resource":"/a?b=1","status":200,"host":"example.com"},"timestamp":"2024-03-05T10:00:00Z"}'
       host: example.com
       path: /a

@@ -14,6 +14,7 @@ from .values import field_of, is_access_log, mostly, stamps
 _STAMP = "\0"
 _CLOSING = {'"': '"', "[": "]", "<": ">", "(": ")", "": ""}
 _MOST_COLUMNS = 60
+_STATUS = "[1-5][0-9]{2}"
 # A level stands among the first columns. Further on, it is a word of the message.
 _HEADER_COLUMNS = 7
 _VARIABLES = {
@@ -49,15 +50,21 @@ def for_text(lines: Sequence[str]) -> Iterator[dict[str, Any]]:
         stamped = [(line, found[0]) for line in lines if (found := stamp.search(line))]
         marked = [line.replace(text, _STAMP, 1) for line, text in stamped]
         delimiter = next((c for c in "\t|;," if all(line.count(c) > 1 for line in marked)), " ")
-        for each in dict.fromkeys([delimiter, " "]):
-            columns = _named(_columns(marked, each))
-            if "time" not in (names := [column.name for column in columns]):
+        cuts = {each: _named(_columns(marked, each)) for each in (delimiter, " ")}
+        # Any line will pass for an event, so a cut that finds a request goes first.
+        for each in sorted(cuts, key=lambda each: not is_access_log(_names(cuts[each]))):
+            columns = cuts[each]
+            if "time" not in (names := _names(columns)):
                 continue
             example = stamped[0][1]
             if is_access_log(names) and re.fullmatch(f"{times.CLF}|{times.ISO}", example):
                 yield {"log_format": _as_nginx(columns, example)}
             regex = _as_regex(columns, each, example)
             yield {"log_format": regex} | ({"time_format": pattern} if pattern else {})
+
+
+def _names(columns: Sequence[_Column]) -> list[str]:
+    return [column.name for column in columns]
 
 
 def _likely_stamps(lines: Sequence[str]) -> list[tuple[str, str | None]]:
@@ -111,7 +118,13 @@ def _named(columns: list[_Column]) -> list[_Column]:
         column.values = [value.removesuffix(column.unit) for value in column.values]
         column.name = _name(column, taken)
         taken.append(column.name)
-    if not is_access_log(taken) and "time" in taken:
+    if "status" not in taken and {"request", "method"} & set(taken):
+        # Some servers log the status before the request.
+        for column in columns:
+            if not column.name and not column.key and mostly(column.values, _STATUS):
+                column.name = "status"
+                break
+    if not is_access_log(_names(columns)) and "time" in taken:
         columns = _with_message(columns)
     for number, column in enumerate(columns, 1):
         is_constant = len(set(column.values)) == 1 and not re.search(r"[\w\0]", column.values[0])
@@ -122,7 +135,7 @@ def _named(columns: list[_Column]) -> list[_Column]:
 
 def _with_message(columns: list[_Column]) -> list[_Column]:
     """The columns that surely belong to an event's header, and then the rest of the line."""
-    names = [column.name for column in columns]
+    names = _names(columns)
     has_level = "level" in names[:_HEADER_COLUMNS]
     size = 1 + max(names.index("time"), names.index("level") if has_level else 0)
     while size + 1 < len(columns) and _is_header(columns[size]):
@@ -153,7 +166,7 @@ def _name(column: _Column, taken: Sequence[str]) -> str:
         return ""
     requested = "request" in taken or "path" in taken
     by_place = {
-        "status": requested and mostly(values, "[1-5][0-9]{2}"),
+        "status": requested and mostly(values, _STATUS),
         "bytes": before == "status" and mostly(values, "[0-9]+"),
         "referrer": before == "bytes"
         and column.opening == '"'

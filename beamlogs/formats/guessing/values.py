@@ -15,6 +15,7 @@ _CLOCKS = ("%-I:%M:%S %p", "%H:%M:%S%.f %z", "%H:%M:%S,%3f", "%H:%M:%S%.f", "%H:
 _OTHERS = (
     *("%a %b %e %H:%M:%S%.f %Y", "%a %b %e %H:%M:%S %Z %Y", "%b %e %H:%M:%S%.f", "%Y%m%d%H%M%S"),
     *("%Y%m%d-%H:%M:%S:%3f", "%Y%m%d-%H:%M:%S%.f", "%Y%m%dT%H%M%S", "%m-%d %H:%M:%S%.f"),
+    "%Y/%m/%d - %H:%M:%S",
 )
 
 

@@ -56,6 +56,26 @@ def test_the_text_travels_and_not_the_path(write_format):
     assert list(Parser(pickle.loads(sent)).formats) == ["shop"]
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("table: hits", "table: Hits"),
+        ("table: hits", "table: hits\n  description:"),
+        ("duration_ms: 12", "duration_ms: '12', time: 2024-03-05T11:00:00+0100"),
+    ],
+)
+def test_other_spellings_are_read(write_format, old, new):
+    path = write_format(SHOP.replace(old, new, 1))
+    assert parse(LINES[:1], format_files=path).totals.formats == {"shop": 1}
+
+
+def test_a_folder_needs_a_format_file(tmp_path):
+    with pytest.raises(UsageError, match="has no format file"):
+        ParseOptions(format_files=tmp_path)
+    (tmp_path / "SHOP.YML").write_text(SHOP)
+    assert parse(LINES[:1], format_files=tmp_path).totals.formats == {"shop": 1}
+
+
 def test_a_loose_format_yields_to_stricter_ones(write_format):
     loose = """
     name: anything
@@ -95,6 +115,7 @@ def test_a_loose_format_yields_to_stricter_ones(write_format):
         ),
         ("time: at,", "time: 7,", "format jobs: key `json`"),
         ("levels: {7: ERROR}", "levels: {7: BAD}", "key `levels`"),
+        ("levels: {7: ERROR}", "levels: {no: ERROR}", "key `levels`: put words"),
         ("levels: {7: ERROR}", "needs: [status]", "key `needs`"),
         ("levels: {7: ERROR}", "zone: Mars", "key `zone`"),
         ("levels: {7: ERROR}", "narrows: [comon]", "key `narrows`"),

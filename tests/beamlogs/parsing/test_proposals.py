@@ -50,6 +50,14 @@ CASES = {
         ["2024-03-05T10:00:01.000000001Z stdout F 05.03.2024 10:00:00 INFO Up"] * 2,
         {"message": "Up"},
     ),
+    "the status first": (
+        ['[GIN] 2024/03/05 - 10:00:00 | 200 |   1.2ms |   192.0.2.1 | GET      "/a"'] * 2,
+        {"client": "192.0.2.1", "path": "/a", "status": 200},
+    ),
+    "requests that syslog would take for events": (
+        ['Mar  5 10:00:01 lb haproxy[7]: [05/Mar/2024:10:00:00] front 404 "GET /a HTTP/1.1"'] * 2,
+        {"path": "/a", "status": 404},
+    ),
     "JSON requests": (
         [
             '{"at":1709632800.0,"peer":{"ip":"192.0.2.1"},"verb":"GET","p":"/a","rc":200,"took_ms":7}'
