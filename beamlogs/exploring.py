@@ -92,7 +92,7 @@ class Explorer:
             cdn_ranges=parsing.cdn_ranges,
         )
         totals = mask_totals(totals) if query.anonymize_ip else totals
-        self._answers = Answers(records, tuple(arguments), totals.summary({}), threat_options)
+        self._answers = Answers(records, tuple(arguments), totals, threat_options)
         return totals
 
     def serve(self) -> None:
@@ -113,7 +113,7 @@ def _store(query: Query, folder: Path) -> int:
         files += 1
         try:
             pl.concat(held.pop(name)).write_parquet(
-                folder / f"{files:06}.parquet", compression="lz4"
+                folder / f"{files:06}.parquet", compression="lz4", statistics=False
             )
         except (OSError, pl.exceptions.PolarsError) as error:
             raise RunFailed(

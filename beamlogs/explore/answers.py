@@ -14,6 +14,7 @@ from ..analysis.threats import ThreatOptions
 from ..columns.askable import askable_columns
 from ..columns.derived import derived_columns
 from ..model.errors import UsageError
+from ..model.totals import Totals
 from . import findings, listing
 from .records import Patience, Records, count_of
 from .timeline import timeline
@@ -36,15 +37,15 @@ class Answers:
     records: Records
     # The paths and flags with which a command reads the same records.
     arguments: Sequence[str]
-    # That of the input's lines, as `summary.json` has it.
-    summary: dict[str, Any]
+    totals: Totals
     threat_options: ThreatOptions
 
     def overview(self, given: Parameters, patience: Patience) -> dict[str, Any]:
         return {
             "arguments": shlex.join(self.arguments),
             "timezone": self.records.options.timezone,
-            "summary": self.summary,
+            "summary": self.totals.summary({}),
+            "rejects": self.totals.examples,
             "tables": self._tables,
             "limits": {
                 "page_rows": listing.PAGE_ROWS,
@@ -175,7 +176,7 @@ class Answers:
 
     def _can_name(self, table: str, column: str) -> bool:
         try:
-            return bool(self.records.plan(table, names=[column]))
+            return bool(self.records.plan(table, column))
         except UsageError:
             return False
 

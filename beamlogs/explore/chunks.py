@@ -4,7 +4,7 @@ import datetime as dt
 import threading
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -19,6 +19,13 @@ from .coded import Chosen, Coded
 _CACHED_BYTES = 800 << 20
 # What any entry costs beside its arrays.
 _ENTRY_BYTES = 2000
+
+
+class Condition(NamedTuple):
+    text: str
+    plan: ColumnPlan
+    # What the plan reads, logged or derived, each with the plan that gives it.
+    columns: dict[str, ColumnPlan]
 
 
 class Cache:
@@ -84,22 +91,24 @@ class Chunk:
         return reduce(Coded.beside, map(self.column, sorted(plan.needs) or ["time"]))
 
     def choose(
-        self, since: dt.datetime | None, until: dt.datetime | None, where: dict[str, ColumnPlan]
+        self, since: dt.datetime | None, until: dt.datetime | None, where: Sequence[Condition]
     ) -> Chosen:
-        """The rows in a time for which all conditions hold. Each comes with its own plan."""
+        """The rows in a time for which all conditions hold."""
         times = self.column("time")
         mask = np.ones(len(times.codes), bool)
         if since and self.span[0] < since:
             mask &= times.test(lambda values: values.filter(pl.col("time") >= since))
         if until and self.span[1] >= until:
             mask &= times.test(lambda values: values.filter(pl.col("time") < until))
-        for condition, plan in where.items():
+        for condition in where:
             if mask.any():
-                mask &= self.remember(("where", condition), partial(self._test, plan))
+                bits = self.remember(("where", condition.text), partial(self._test, condition))
+                mask &= np.unpackbits(bits, count=len(mask)).view(bool)
         return Chosen.where(mask)
 
-    def _test(self, plan: ColumnPlan) -> np.ndarray:
-        return self._needed_by(plan).test(plan.apply)
+    def _test(self, condition: Condition) -> np.ndarray:
+        columns = (self.derived(name, plan) for name, plan in condition.columns.items())
+        return np.packbits(reduce(Coded.beside, columns).test(condition.plan.apply))
 
     def take(self, rows: np.ndarray, names: Iterable[str], whole: bool = False) -> pl.DataFrame:
         return pl.DataFrame([self.column(name, whole).take(rows).to_series() for name in names])

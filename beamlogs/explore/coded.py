@@ -21,10 +21,10 @@ class Coded:
     @classmethod
     def of(cls, column: pl.Series) -> "Coded":
         values, codes = _encode(column.rechunk().to_arrow())
-        return cls._counted(pl.Series(column.name, values).cast(column.dtype).to_frame(), codes)
+        return cls._with_counts(pl.Series(column.name, values).cast(column.dtype).to_frame(), codes)
 
     @classmethod
-    def _counted(cls, values: pl.DataFrame, codes: np.ndarray) -> "Coded":
+    def _with_counts(cls, values: pl.DataFrame, codes: np.ndarray) -> "Coded":
         counts = np.bincount(codes, minlength=values.height).astype(np.int32)
         return cls(values, codes.astype(np.min_scalar_type(values.height), copy=False), counts)
 
@@ -38,12 +38,12 @@ class Coded:
         """The columns of both."""
         pairs, codes = _encode(pa.array(self.codes * np.int64(other.values.height) + other.codes))
         ours, theirs = np.divmod(pairs.to_numpy(), other.values.height or 1)
-        return self._counted(self.values[ours].hstack(other.values[theirs]), codes)
+        return self._with_counts(self.values[ours].hstack(other.values[theirs]), codes)
 
     def derive(self, function: Callable[[pl.DataFrame], pl.Series]) -> "Coded":
         """The column that a function makes of these, which is shown each distinct row once."""
         made = Coded.of(function(self.values))
-        return self._counted(made.values, made.codes.take(self.codes))
+        return self._with_counts(made.values, made.codes.take(self.codes))
 
     def test(self, keep: Callable[[pl.DataFrame], pl.DataFrame]) -> np.ndarray:
         """For each row, whether a filter keeps it."""
@@ -54,11 +54,15 @@ class Coded:
     def take(self, rows: np.ndarray) -> pl.DataFrame:
         return self.values[self.codes.take(rows)]
 
-    def count(self, chosen: "Chosen") -> pl.DataFrame:
-        """The values that the chosen rows have, each with its `COUNT`."""
+    def count(self, chosen: "Chosen") -> np.ndarray:
+        """How many of the chosen rows have each code."""
         counts = np.bincount(self.codes.take(chosen.listed), minlength=self.values.height)
-        counts = self.counts - counts if chosen.but else counts
-        return self.values.with_columns(pl.Series(COUNT, counts, pl.Int64)).filter(counts > 0)
+        return self.counts - counts if chosen.but else counts
+
+    def counted(self, counts: np.ndarray) -> pl.DataFrame:
+        """The values whose count is not zero, each with its `COUNT`."""
+        codes = np.flatnonzero(counts)
+        return self.values[codes].hstack([pl.Series(COUNT, counts[codes], pl.Int64)])
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,7 @@ class Chosen:
     @classmethod
     def where(cls, mask: np.ndarray) -> "Chosen":
         but = bool(2 * np.count_nonzero(mask) > len(mask))
-        return cls(np.flatnonzero(~mask if but else mask).astype(np.int32), but, len(mask))
+        return cls(np.flatnonzero(~mask if but else mask), but, len(mask))
 
     def __len__(self) -> int:
         return self.among - len(self.listed) if self.but else len(self.listed)

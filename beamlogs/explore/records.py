@@ -9,12 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
+from ..columns.derived import derived_columns
 from ..columns.plan import ColumnPlan
 from ..columns.question import Question
 from ..model.errors import BeamlogsError
 from ..model.options import ColumnOptions
 from ..model.tables import Table
-from .chunks import Chunk
+from .chunks import Chunk, Condition
 from .coded import Chosen
 from .view import View
 
@@ -75,12 +76,29 @@ class Records:
         spans = [chunk.span for table in tables for chunk in self.chunks[table]]
         return (min(s[0] for s in spans), max(s[1] for s in spans)) if spans else None
 
-    def plan(self, table: str, where: Sequence[str] = (), names: Iterable[str] = ()) -> ColumnPlan:
-        (beside,) = (each for name, each in self.tables.items() if name != table)
-        return Question(where=where, options=self.options).plan(self.tables[table], beside, names)
+    def plan(self, table: str, name: str) -> ColumnPlan:
+        """How to have one logged or derived column."""
+        return Question(options=self.options).plan(self.tables[table], self._beside(table), [name])
+
+    def _beside(self, table: str) -> Table:
+        return next(each for name, each in self.tables.items() if name != table)
+
+    def _condition(self, table: str, text: str) -> Condition:
+        """It takes derived columns as given, since their panels have them ready."""
+        logged = self.tables[table]
+        # One with a list of choices stays derived, for which the plan checks their spelling.
+        ready = {
+            name: each.dtype
+            for name, each in derived_columns(self.options).items()
+            if name not in logged.schema and not each.choices and {*each.needs} <= {*logged.schema}
+        }
+        question = Question(where=text, options=self.options)
+        plan = question.plan(logged.with_columns(ready), self._beside(table))
+        needs = sorted(plan.needs) or ["time"]
+        return Condition(text, plan, {name: self.plan(table, name) for name in needs})
 
     def match(self, view: View, patience: Patience) -> list[Match]:
-        where = {condition: self.plan(view.table, [condition]) for condition in view.where}
+        where = [self._condition(view.table, text) for text in view.where]
         in_time = [
             (number, chunk)
             for number, chunk in enumerate(self.chunks[view.table])

@@ -44,7 +44,7 @@ def timeline(
 
     def count(match: Match) -> pl.DataFrame:
         cells = match.chunk.remember(("cells", name), lambda: _cells(match.chunk, view, start))
-        return cells.count(match.chosen)
+        return cells.counted(cells.count(match.chosen))
 
     counts = pl.concat(patience.map(count, matches))
     # An interval that the clocks shorten still gets one of these times.

@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 from beamlogs import Explorer, Input, Query
-from beamlogs.explore import chunks, listing
+from beamlogs.explore import chunks, listing, top_values
 from beamlogs.explore.records import Patience, TooMuch
 from beamlogs.explore.view import Parameters
 from pipelines.cli.main import main
@@ -211,6 +211,20 @@ def test_answers_have_limits_and_need_no_cache(logs, monkeypatch):
     monkeypatch.setattr(listing, "MOST_DOWNLOADED", 10)
     with pytest.raises(TooMuch, match="a download takes 10"):
         ask("download", "")
+
+
+@pytest.mark.parametrize("buckets", [1, 16, 1 << 20])
+def test_top_values_are_exact_however_their_hashes_meet(logs, monkeypatch, buckets):
+    monkeypatch.setattr(top_values, "_FEW", 0)
+    monkeypatch.setattr(top_values, "_BUCKETS", buckets)
+    monkeypatch.setattr("beamlogs.exploring._ROWS_PER_FILE", 1000)
+    monkeypatch.setattr("beamlogs.io.stored._ROWS_PER_TASK", 1000)
+    with Explorer() as explorer:
+        explorer.load(query := Query(Input(logs)))
+        view = explorer._answers.view(Parameters("by=client&by=offset&by=status&top=1"), Patience())
+    for column in view["columns"]:
+        ((value, hits),) = query.top(column["name"], "hits", top=1).rows()
+        assert [(each["text"], each["count"]) for each in column["values"]] == [(str(value), hits)]
 
 
 def test_anonymize_ip_holds_for_every_answer(logs):

@@ -95,7 +95,8 @@ def test_from_a_spike_down_to_its_lines(browser, site):
         assert "Firefox/120.0" in page.inner_text(".fields dl")
         page.locator(".record").first.get_by_role("button", name="Sessions of").click()
         sessions = settled(page).locator("#detail tbody tr").count()
-        assert sessions == shown_table(page).height > 1
+        assert sessions == shown_table(page).height
+        assert "Firefox" in page.inner_text("#detail tbody")
 
 
 def test_the_view_lives_in_the_address(browser, site):

@@ -32,7 +32,7 @@ async function request(name, parameters, signal) {
   // Another run has taken the port, and has another secret.
   if (response.status === 403) throw new Error(GONE);
   const { error = `The server answered ${response.status}.` } = await response.json().catch(() => ({}));
-  throw new Error(error[0].toUpperCase() + error.slice(1));
+  throw new Error(sentence(error));
 }
 
 /** Gives a function that asks. Each question calls off the one before, which then gives null. */

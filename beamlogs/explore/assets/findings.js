@@ -29,7 +29,7 @@ function showChanges(body, { comparison, changes, incidents, notes }, view) {
       [textColumn("Condition", "condition"), measureColumn, ...sides, column("Share of the change", "share", percent)],
       { bar: (row) => row.share, open: toItsRecords, empty: "No condition stands out." });
   }
-  notes.forEach((note) => remarkOn(body, `${note[0].toUpperCase()}${note.slice(1)}.`));
+  notes.forEach((note) => remarkOn(body, `${sentence(note)}.`));
   section(body, "Incidents", incidents,
     [{ title: "When", value: (row) => row.start, text: (start, row) => timeSpan(start, row.end) }, textColumn("Measure", "measure")],
     { open: (row) => chooseTime(row.start, row.end), empty: "No incident was found. Drag across the timeline to compare a time with the one before it." });

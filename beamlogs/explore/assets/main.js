@@ -61,7 +61,7 @@ const detail = card(document.getElementById("below"), "detail", "", "wide");
 const tabs = segments("Below the timeline", TABS, (tab) => go({ tab: tab === "records" ? null : tab }));
 const showDetailCommand = commandBox(detail.element, "The command that gives this");
 detail.head.replaceChildren(tabs.element);
-detail.element.querySelector(".command").open = true;
+detail.head.after(detail.element.querySelector(".command"));
 detail.element.tabIndex = -1;
 
 function showPanels(answer, view, about) {
@@ -96,12 +96,17 @@ async function showDetail(view) {
   }
 }
 
-function showAccount({ arguments: given, summary }) {
+function showAccount({ arguments: given, summary, rejects }) {
   const counts = ["records", "continued", "skipped", "rejected"].filter((kind) => summary[kind] || kind === "rejected");
   const filtered = Object.entries(summary.filtered).map(([reason, count]) => ` ${number(count)} left out (${reason}).`);
   const lines = `${plural(summary.lines, "line")}: ${counts.map((kind) => `${number(summary[kind])} ${kind}`).join(", ")}.`;
   document.getElementById("source").textContent = `${clipped(given, 200)} · ${lines}${filtered.join("")}`;
-  const warnings = summary.warnings.map((warning) => el("p", { class: "alert" }, warning));
+  const warnings = summary.warnings.map((warning) => el("p", { class: "alert" }, sentence(warning)));
+  if (rejects.length) {
+    const lineOf = ([source, offset, reason, line]) => el("p", {}, `${source}, byte ${number(offset)}: ${reason}`, el("code", {}, clipped(line, 500)));
+    const head = el("summary", {}, `${plural(summary.rejected, "line")} could not be read. Show the first.`);
+    warnings.push(el("details", { class: "alert", id: "rejects" }, head, ...rejects.map(lineOf)));
+  }
   document.getElementById("left").prepend(...warnings);
 }
 

@@ -14,13 +14,16 @@ function whyEmpty({ since, until, why_empty: { condition, left } }, { span }, no
 
 function timeForm() {
   const [since, until] = ["From", "Until"].map((label) =>
-    el("input", { "aria-label": label, placeholder: `${label}: 2024-03-05 10:00`, spellcheck: "false" }));
+    el("input", { "aria-label": label, spellcheck: "false" }));
   const form = el("form", { id: "times", class: "tools" }, since, until, el("button", { type: "submit" }, "Go"));
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     go({ since: since.value.trim() || null, until: until.value.trim() || null, page: null, open: null });
   });
-  const show = (answer) => ([since.value, until.value] = [answer.since, answer.until].map((time) => (time ? typedTime(time) : "")));
+  function show(answer, span) {
+    [since.value, until.value] = [answer.since, answer.until].map((time) => (time ? typedTime(time) : ""));
+    [since.placeholder, until.placeholder] = span?.map((time) => typedTime(Math.floor(time))) ?? ["", ""];
+  }
   return { form, show };
 }
 
@@ -56,18 +59,18 @@ function timelinePanel(grid) {
     const lines = [series("Median", "teal", "p50_ms", { line: true }), series("95th percentile", "violet", "p95_ms", { line: true })];
     drawSpeed(isTimed ? figure(lines, { format: latency }) : null);
     counts.say(interval && `A bar is ${interval}, in ${clock.zone}. Drag across the chart, or click a bar, to narrow the time.`);
-    times.show(answer);
+    times.show(answer, about.span);
     showCommand(command);
   };
 }
 
-function valuesCard(aside, { name, values, distinct, too_many: most, command }, view, by, total) {
+function valuesCard(aside, { name, values, has_more: hasMore, refusal, command }, view, by, total) {
   const host = card(aside, `column-${name}`, name);
   // An address with no `by` means the usual columns, so the last one stays.
   if (by.length > 1) host.head.append(smallButton("×", `Hide ${name}`, () => go({ by: by.filter((each) => each !== name) })));
   const line = (value) => {
     const text = shownValue(value.text);
-    const keep = button(clipped(text, 2000), () => narrow(value.keep), {
+    const keep = button(clipped(text, 120), () => narrow(value.keep), {
       class: `keep ${value.text ? "" : "absent"}`, title: clipped(text, 2000), "aria-label": `Keep ${name} ${clipped(text, 200)}`,
     });
     const sessions = name === "client" && value.text && (view.table ?? "hits") === "hits";
@@ -76,10 +79,10 @@ function valuesCard(aside, { name, values, distinct, too_many: most, command }, 
       sessions && smallButton("›", `Sessions of ${text}`, () => openSessions(value.text)), dropButton(name, value));
   };
   host.body.append(el("ul", { class: "values-of" }, ...values.map(line)));
-  if (most) host.say(`More than ${number(most)} values. Narrow the view to see the top ones.`);
+  host.say(refusal);
   const foot = el("div", { class: "head" });
-  if (distinct > values.length || values.length > FIRST_VALUES) {
-    const [label, top] = view.top ? ["Fewer", null] : [`More of ${number(distinct)}`, MORE_VALUES];
+  if (hasMore || values.length > FIRST_VALUES) {
+    const [label, top] = view.top ? ["Fewer", null] : ["More", MORE_VALUES];
     foot.append(button(label, () => go({ top }), { class: "small", "aria-label": `${label} values of ${name}` }));
   }
   host.element.append(foot);

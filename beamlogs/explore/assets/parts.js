@@ -15,7 +15,9 @@ function commandBox(parent, summary = "The command") {
   };
 }
 
-const shownValue = (text) => (text === null ? "not logged" : text || "empty");
+const shownValue = (text) => (text === null ? "none" : text || "empty");
+
+const sentence = (text) => text[0].toUpperCase() + text.slice(1);
 
 const smallButton = (sign, label, act) => button(sign, act, { class: "small", title: label, "aria-label": label });
 
