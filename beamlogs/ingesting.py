@@ -93,7 +93,9 @@ class Ingestion:
             cause = getattr(error, "strerror", None) or error
             raise RunFailed(f"cannot use the store {self._folder.root}: {cause}") from None
 
-    def plan(self) -> Work:
+    def plan(self, now: dt.datetime | None = None) -> Work:
+        """`now` dates the run: its rejects, and what `keep` counts back from."""
+        now = now or dt.datetime.now(dt.UTC)
         with self._refusing():
             snapshot = self._folder.open(with_logs=True)
             self._folder.check_files(snapshot)
@@ -104,7 +106,7 @@ class Ingestion:
                     f"the store {self._folder.root} was made {made} --anonymize_ip, and cannot mix "
                     f"whole and masked addresses: {cure}, or choose another --store"
                 )
-            work = Planner(self._request, snapshot).work(self._files())
+            work = Planner(self._request, snapshot, now).work(self._files())
             self._folder.mark()
             if self._is_held:
                 # What killed runs left may be all that fills the disk.

@@ -17,6 +17,7 @@ from .patterns import pattern_accuracy, patterns
 from .questions import questions
 from .replay import replay
 from .stacks import stacks
+from .store import store
 from .streaming import streams
 from .threats import threats
 from .timing import Bench, Run, Yardstick, row
@@ -109,6 +110,7 @@ _PARTS = {
         *(peers, other_peers, commands, questions, mmdb, explore),
         *(formats, stacks, shapes, growth, engines, replay, streams),
         *(threats, patterns, pattern_accuracy),
+        store,
     )
 }
 

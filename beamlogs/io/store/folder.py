@@ -14,6 +14,7 @@ import polars as pl
 from ...model.errors import BeamlogsError, RunFailed, UsageError, sealed_failure, unseal
 from ..buckets import Bucket
 from ..locks import Holder, Locked, holder_of, locked
+from ..sql import DAY_COLUMN
 from ..storage import Storage
 from .delta import DeltaLog, from_millis
 from .ledger import FORMAT_VERSION, MARKER, TABLES, DataFile, Ledger
@@ -196,11 +197,13 @@ class StoreFolder:
 
     def data_files(self) -> dict[str, int]:
         """The size of each data file, by its name below the root."""
-        found = (file for name in TABLES for file in self.storage.match(self._literal(name)))
-        return {file.path.removeprefix(self.path("")): file.size for file in found}
-
-    def _literal(self, table: str) -> str:
-        return re.sub(r"[*?\[]", r"[\g<0>]", self.path(table)) + "/*=*/part-*"
+        if isinstance(self.storage, Bucket):
+            days = (self.path(table, f"{DAY_COLUMN}=") for table in TABLES)
+            found = [(file.path, file.size) for each in days for file in self.storage.list(each)]
+        else:
+            found = [each for table in TABLES for each in _sizes_by_day(self.path(table))]
+        start = len(self.path(""))
+        return {path[start:]: size for path, size in found if "/part-" in path[start:]}
 
     def check_files(self, snapshot: Snapshot) -> None:
         sizes = self.data_files()
@@ -264,6 +267,14 @@ class StoreFolder:
             with contextlib.suppress(FileNotFoundError):
                 os.remove(unfinished)
         return True
+
+
+def _sizes_by_day(table: str) -> Iterator[tuple[str, int]]:
+    for day in os.scandir(table) if os.path.isdir(table) else ():
+        if day.name.startswith(f"{DAY_COLUMN}="):
+            # With no lock, a day may be removed meanwhile.
+            with contextlib.suppress(FileNotFoundError):
+                yield from ((file.path, file.stat().st_size) for file in os.scandir(day))
 
 
 def _describe(holder: Holder) -> str:

@@ -56,8 +56,8 @@ class Work:
 
 
 class Planner:
-    def __init__(self, request: Request, snapshot: Snapshot) -> None:
-        self._request, self._snapshot, self._now = request, snapshot, dt.datetime.now(dt.UTC)
+    def __init__(self, request: Request, snapshot: Snapshot, now: dt.datetime) -> None:
+        self._request, self._snapshot, self._now = request, snapshot, now
         self._data = DataFiles(request.folder, request.run, self._now.date())
         self._parser = Parser(request.options)
         self._options = list(snapshot.ledger.options)

@@ -74,9 +74,7 @@ def test_keep_removes_from_the_disk_for_good(write_log, store):
 def test_rejects_go_by_the_day_of_their_run(write_log, store):
     log = write_log([hit(ago(hours=1)), "junk"])
     run = Ingestion(log, store)
-    work = run.plan()
-    object.__setattr__(work.rules.data, "today", ago(days=9).date())
-    prepare(run, work)()
+    prepare(run, run.plan(now=ago(days=9)))()
     assert ingest(log, store, keep="5d")["store"]["removed"]["rejects"] == 1
     assert not list(store.glob("rejects/dt=*"))
     query = beamlogs.Query(beamlogs.Input(store))
