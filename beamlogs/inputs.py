@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 
 import polars as pl
 
@@ -90,11 +90,11 @@ class Input:
             table = table.with_columns(stored.schemas[name])
         return replace(table, input_bytes=self.plan.text_bytes)
 
-    def tasks(self, tables: Sequence[Table]) -> list[AnyTask]:
-        """The shares of work that give these tables."""
+    def tasks(self, tables: Sequence[Table], all_rejects: bool = True) -> list[AnyTask]:
+        """The shares of work that give these tables, and all stored rejects or else a few."""
         names = [table.name for table in tables]
-        parts = (task for each in self._stored for task in plan_parts(each, names, self._selection))
-        return [*self.plan.tasks, *parts]
+        parts = (plan_parts(each, names, self._selection, all_rejects) for each in self._stored)
+        return [*self.plan.tasks, *chain(*parts)]
 
     def rules(self, tables: Sequence[Table]) -> ReadingRules:
         shared = self._storage_for, self._new_parser

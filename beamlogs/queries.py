@@ -162,7 +162,7 @@ class Query:
         source, self.totals = self.input, Totals()
 
         def results(reading: Reading) -> Iterator[Parsed]:
-            for task in source.tasks(tables):
+            for task in source.tasks(tables, all_rejects=not tables):
                 yield from reading.feed(task)
             yield from reading.finish()
 
@@ -194,7 +194,7 @@ def read(
     column_options: ColumnOptions | None = None,
     max_bad_records: int | None = None,
 ) -> pl.DataFrame:
-    """Logs, or the Parquet output of `parse`, as one Polars frame. Local files need no Beam.
+    """Logs, a store or the Parquet output of `parse` as one Polars frame. A disk needs no Beam.
 
     `table` is `hits`, `events` or `rejects`. `where` is SQL text or a Polars expression, or a list
     of them. `columns` names logged and derived columns; by default it is all the logged ones. More

@@ -63,13 +63,19 @@ class PartsTask:
 
 
 def plan_parts(
-    stored: StoredTables, tables: Iterable[str], selection: Selection
+    stored: StoredTables, tables: Iterable[str], selection: Selection, all_rejects: bool = True
 ) -> list[PartsTask]:
-    """Parts of other tables, and of times outside the selection, count as filtered unread."""
+    """Parts of other tables, and of times outside the selection, count as filtered unread.
+
+    Without `all_rejects`, only their first part is read, for its examples. A store may have one for
+    each day, and its totals have counted them all.
+    """
     totals, wanted = Totals(), {*tables, REJECTS.name}
     totals.add(stored.totals)
     tasks: list[PartsTask] = []
-    for part in stored.parts:
+    rejects = [part for part in stored.parts if part.table == REJECTS.name and part.rows]
+    records = [part for part in stored.parts if part.table != REJECTS.name]
+    for part in records + rejects[: None if all_rejects else 1]:
         if part.span and part.table in wanted:
             totals.cover(*part.span)
         if reason := _why_unread(part, wanted, selection):
