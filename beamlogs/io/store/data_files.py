@@ -64,6 +64,7 @@ def _encode(rows: pl.DataFrame) -> bytes:
         rows.to_arrow(),
         sink,
         compression="zstd",
+        compression_level=3,
         use_dictionary=[name for name in rows.columns if name not in rising],
         column_encoding=dict.fromkeys(rising, "DELTA_BINARY_PACKED"),
         write_statistics=rising,
