@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from .columns.askable import askable_columns
 from .formats.field_types import CARRIED_REQUESTS_WARNING
 from .io.listing import list_files
 from .io.planning import read_head, why_unreadable
@@ -49,6 +50,10 @@ class Preview(NamedTuple):
     problem: str | None
     # Flags that read a file which is refused, or which has fields that nothing names.
     proposal: str | None = None
+
+    def askable(self, table: str) -> dict[str, list[str]]:
+        """The `logged` columns that these records fill, and those that can be `derived`."""
+        return askable_columns(self.records[table])
 
 
 def preview(

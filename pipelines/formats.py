@@ -1,6 +1,7 @@
 """List the log formats, or say which of them a file is in and show its first records."""
 
 import sys
+import textwrap
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
@@ -55,6 +56,8 @@ def _describe_files(settings: Namespace) -> int:
         found = ", ".join(f"{name} ({count:,})" for name, count in formats.most_common())
         terminal.show(f"{file.source}: {found or 'no records'} up to line {file.totals.lines:,}")
         _show(file, 0 if frozenset(formats) in shown else settings.records)
+        if frozenset(formats) not in shown:
+            _list_columns(file)
         _propose(file)
         shown.add(frozenset(formats))
     if more:
@@ -67,6 +70,14 @@ def _propose(file: "Preview") -> None:
         guess = f"These flags read {file.source}. They are a guess, so check the fields"
         terminal.show(f"{guess}, their units, and the order of day and month:")
         terminal.show(f"  {file.proposal}")
+
+
+def _list_columns(file: "Preview") -> None:
+    for table in (name for name, batch in file.records.items() if batch.height):
+        terminal.show(f"  Columns of {table}, for --where, --by and --column:")
+        for kind, names in file.askable(table).items():
+            for line in textwrap.wrap(f"{kind}: {', '.join(names)}", 92, subsequent_indent="  "):
+                terminal.show(f"    {line}")
 
 
 def _show(file: "Preview", count: int) -> None:
