@@ -12,6 +12,7 @@ from .analysis.top import Ranking
 from .columns.masking import mask_batch, mask_totals
 from .columns.plan import Expression
 from .columns.question import Question
+from .columns.routes import Routes
 from .columns.selection import select, selection_columns
 from .inputs import Input
 from .io.reading import Reading
@@ -83,13 +84,18 @@ class Query:
         visitor: str = "ip_ua",
         table: str = "hits",
     ) -> pl.DataFrame:
-        """The table that the transform `Top` gives for the same arguments."""
+        """The table that the transform `Top` gives for the same arguments.
+
+        The question's routes are applied to `path`, as `FoldRoutes` does.
+        """
         asked = to_names(by), to_names(measures), sort, top, visitor
         ranking = Ranking.of(table, *asked, self.anonymize_ip)
         records = self._table(table, ranking.columns)
+        options, folds = self.question.options, table == "hits" and "path" in ranking.columns
+        routes = Routes(options.routes, options.keep_query) if folds else Routes()
         counts = self._read(
-            {table: ranking.columns},
-            lambda kept, *_: {name: ranking.measures.count(kept[name]) for name in kept},
+            {table: ranking.columns | (routes.columns if folds else set())},
+            lambda kept, *_: {k: ranking.measures.count(routes.fold(v)) for k, v in kept.items()},
         )
         return ranking.rank(counts, records)
 

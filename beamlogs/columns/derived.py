@@ -116,7 +116,14 @@ def derived_columns(options: ColumnOptions) -> dict[str, Derived]:
     routed = ("path", "query") if options.keep_query else ("path",)
     devices = ("Desktop", "Phone", "Tablet", "Unknown", "No user agent")
     listed = (
-        Derived("status_class", pl.String, ("status",), "such as 2xx or 5xx", _status_class),
+        Derived(
+            "status_class",
+            pl.String,
+            ("status",),
+            "such as 2xx or 5xx",
+            _status_class,
+            choices=tuple(f"{digit}xx" for digit in range(10)),
+        ),
         Derived("route", pl.String, routed, "the path with its ids folded: /order/:id", _route),
         Derived(
             "is_page",

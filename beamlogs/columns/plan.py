@@ -11,6 +11,7 @@ from ..model.errors import UsageError, unknown_name
 from ..model.options import ColumnOptions
 from ..model.tables import EVENTS, HITS, Schema, Table
 from .derived import EXTRA, PARAMETER, Derived, derived_columns, find_derived
+from .geo.subjects import NETWORKS, PLACES
 from .sql.values import TEXT, TRUTH, Value, expect, in_zone, kind_of
 
 # SQL text, or a Polars expression.
@@ -197,6 +198,9 @@ class ColumnPlan:
             return UsageError(
                 f"'{name}' needs the columns {missing}, which its {table} do not have."
             )
+        for subject in (PLACES, NETWORKS):
+            if table == "hits" and name in subject.schema:
+                return UsageError(f"the column '{name}' needs a database: give {subject.flag}")
         return unknown_name("column", name, self._known())
 
 

@@ -15,6 +15,7 @@ import pytest
 
 from pipelines.cli.main import main
 from tests.support import ROOT, SAMPLE, as_bytes, hit, run_command
+from tests.web_server import serve
 
 LINES = [hit(0, "/a", status=500), hit(60, "/b/1"), "garbage", hit(120, "/b/2", "203.0.113.9")]
 DAY = 86_400
@@ -41,8 +42,9 @@ def test_top_prints_its_answer_and_its_totals_apart(write_log):
     assert "garbage" in err
 
 
-def test_top_as_a_pipeline_gives_the_same_table(awkward_logs, run):
-    flags = ["--by", "route", "bot", "--measure", "visitors", "error_rate", "--top", "7"]
+@pytest.mark.parametrize("by", [["route", "bot"], ["path", "--routes", "/p*", "--keep_query", "q"]])
+def test_top_as_a_pipeline_gives_the_same_table(awkward_logs, run, by):
+    flags = ["--by", *by, "--measure", "visitors", "error_rate", "--top", "7"]
     status, out, _ = ask("top", awkward_logs, *flags, "--output_format", "jsonl")
     result = run("top", "--input", awkward_logs, *flags)
     assert status == result.status == 3
@@ -54,6 +56,30 @@ def test_a_filter_applies_before_sessions(write_log, run):
     result = run("sessions", "--input", write_log(LINES), *flags, "--client", "192.0.2.0/24")
     assert result.rows("sessions", "visitor", "hits", "entry_page") == [("192.0.2.1", 1, "/b/1")]
     assert result.summary["filtered"] == {"client": 1, "requests": 1}
+
+
+FILTERS = [
+    "--column",
+    "Id=split_part(path, '/', 3)",
+    "--where",
+    "id <> '2'",
+    "--since",
+    "2024-01-01",
+]
+
+
+def test_the_report_is_of_the_records_that_pass(write_log, run):
+    result = run("report", "--input", write_log(LINES), *FILTERS)
+    assert result.rows("pages", "path") == [("/b/1",)]
+    assert result.summary["filtered"] == {"where": 1}
+
+
+def test_a_replay_sends_only_the_requests_that_pass(write_log):
+    with serve() as site:
+        flags = ["--target", site.url, "--rate", "100", "--client", "203.0.113.9", "192.0.2.1"]
+        status, out, err = ask("replay", write_log(LINES), *flags, *FILTERS, "--output", "-")
+    assert status == 0, err
+    assert pl.read_csv(out.encode())["path"].to_list() == ["/a", "/b/1"]
 
 
 def test_a_condition_can_name_a_place(write_log, run, tmp_path):
@@ -80,6 +106,15 @@ def test_every_top_takes_all(command, run):
     assert run(command, *logs, "all").summary == run(command, *logs, "100000").summary
 
 
+def test_formats_lists_the_columns_that_can_be_asked_for(write_log):
+    log = write_log([hit(0, "/?q=1")])
+    logged, derived = ask("formats", log)[1].partition("logged: ")[2].split("derived: ")
+    names = (logged + derived).replace(",", " ").split()
+    assert {"status", "route", "param_q"} <= set(names)
+    assert not {"duration_ms", "referrer_site", "level"} & set(names)
+    assert ask("top", log, "--measure", "hits", "--by", *names)[0] == 0
+
+
 def test_one_file_in_the_format_of_its_ending(write_log, tmp_path):
     file = tmp_path / "new" / "hits.parquet"
     assert ask("parse", write_log(LINES), "--output_file", file)[:2] == (0, "")
@@ -91,6 +126,8 @@ def test_one_file_in_the_format_of_its_ending(write_log, tmp_path):
     ("args", "message"),
     [
         (["top", "--by", "stauts"], "nearest is 'status'"),
+        (["top", "--by", "country_code"], "--geo_db"),
+        (["top", "--where", "status_class = '500'"], "5xx"),
         (["top", "--by", "level"], "no column of hits"),
         (["top", "--measure", "p59_ms"], "nearest is 'p"),
         (["top", "--measure", "p95_ms"], "$request_time"),

@@ -67,6 +67,7 @@ def test_a_wrong_address(args, message, run):
         ["histogram"],
         ["log_types"],
         ["sessions", "--anonymize_ip"],
+        ["histogram", "--by", "route", "--where", "NOT bot", "--since", "1h", "--client", "::/0"],
         ["process", *PROCESSOR],
     ],
 )

@@ -19,6 +19,7 @@ from transforms import (
     Process,
     RangeJoin,
     Sessionize,
+    Where,
     WriteTables,
 )
 
@@ -61,6 +62,16 @@ def parts(result, table):
 
 def per_minute(logs):
     return {"histogram": logs | Histogram("1m", by=())}
+
+
+def test_a_filter_applies_before_a_streams_sessions(stream):
+    def sessions(logs):
+        logs |= Where("route <> '/p/:id'")
+        return {"sessions": logs | Sessionize("1m"), "logs": logs}
+
+    lines = hit(0, "/p/1"), hit(5, "/?utm_medium=email"), hit(9, "/a")
+    result = stream([(10, *lines)], sessions)
+    assert result.rows("sessions", "hits", "channel", "is_returning") == [(2, "email", None)]
 
 
 def test_lines_out_of_order_reach_their_own_windows(stream):
