@@ -24,21 +24,27 @@ max_bad_records:
 since:
 until:
 timezone: UTC
+where: []
+client: []
+column: []
 # Not set: `pages` and `exclude` for sessions, `all` and `include` for parse and histogram.
 requests:
 bots:
-# Not set: the usual styles, scripts, images, fonts and media.
+# Not set: the usual styles, scripts, images, fonts, media and downloads.
 asset_extensions:
 routes: []
 keep_query: []
 
 # histogram
 interval: 1h
+measure: []
 by: [path]
 
 # sessions
 visitor: ip_ua
 gap: 30m
+# Not set: guessed from the logs.
+site: []
 # Not set: `sort` for files.
 session_method:
 
