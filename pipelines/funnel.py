@@ -1,14 +1,11 @@
 """Count the sessions that take some steps in order, and see where the others went."""
 
 import sys
-from dataclasses import replace
 from typing import TYPE_CHECKING
-
-from beamlogs.model.options import SPLITS
 
 from .cli.addresses import ANONYMIZE
 from .cli.command import Command
-from .cli.flags import SESSION, STEP, choice, top_flag
+from .cli.flags import SESSION, SPLIT_BY, STEP, top_flag
 from .cli.main import run_command
 
 if TYPE_CHECKING:
@@ -16,10 +13,9 @@ if TYPE_CHECKING:
 
 _NEXT_PAGES_SHOWN = 3
 _GROUPS_SHOWN = 10
-_SPLIT = choice("split_by", SPLITS, f"a funnel for each value of: {', '.join(SPLITS)}", None)
 _FLAGS = (
     STEP,
-    replace(_SPLIT, metavar="COLUMN", many=True, words=True),
+    SPLIT_BY,
     top_flag("how many next pages to list for each step's dropouts", "10"),
     *SESSION,
     ANONYMIZE,

@@ -14,6 +14,7 @@ from beamlogs.model.options import (
     MEASURES,
     OUTPUT_FORMATS,
     REQUESTS,
+    SPLITS,
     to_date,
     to_network,
 )
@@ -243,6 +244,13 @@ STEP = Flag(
     lambda text: to_step(text).text,
     many=True,
     required=True,
+)
+
+SPLIT_BY = replace(
+    choice("split_by", SPLITS, f"a funnel for each value of: {', '.join(SPLITS)}", None),
+    metavar="COLUMN",
+    many=True,
+    words=True,
 )
 
 VISITOR = Flag("visitor", "RULE", "ip_ua, ip, user or cookie:NAME", to_visitor, "ip_ua")

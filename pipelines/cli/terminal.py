@@ -41,7 +41,10 @@ def show_text(text: str) -> None:
             show(line.expandtabs())
     elif hasattr(sys.stdout, "buffer"):
         sys.stdout.flush()
-        sys.stdout.buffer.write(text.encode())
+        rest = memoryview(text.encode())
+        while rest:
+            # Under PYTHONUNBUFFERED a write may take only a part, and only the next one fails.
+            rest = rest[sys.stdout.buffer.write(rest) :]
         sys.stdout.buffer.flush()
     else:
         sys.stdout.write(text)

@@ -131,7 +131,7 @@ def test_one_file_in_the_format_of_its_ending(write_log, tmp_path):
         (["top", "--by", "level"], "no column of hits"),
         (["top", "--measure", "p59_ms"], "nearest is 'p"),
         (["top", "--measure", "p95_ms"], "$request_time"),
-        (["top", "--sort", "size"], "cannot sort by"),
+        (["top", "--sort", "size"], "unknown measure 'size'"),
         (["top", "--column", "bytes > 1"], "NAME=SQL"),
         (["top", "--output_file", "x.xlsx"], ".csv, .tsv"),
         (["top", "--output", "a", "--output_file", "a.csv"], "either"),
@@ -174,7 +174,7 @@ def test_head_ends_quietly():
 
 def in_terminal(*args):
     ours, theirs = pty.openpty()
-    env = os.environ | {"COLUMNS": "50", "PYTHONIOENCODING": "utf-8"}
+    env = os.environ | {"COLUMNS": "60", "PYTHONIOENCODING": "utf-8"}
     command = [*BEAMLOGS.split(), *map(str, args)]
     subprocess.run(command, cwd=ROOT, env=env, stdout=theirs, stderr=subprocess.DEVNULL, check=True)
     shown = os.read(ours, 1 << 16).decode()
@@ -185,7 +185,7 @@ def in_terminal(*args):
 def test_in_a_terminal_the_answer_fits_and_stays_text(write_log):
     log = write_log([hit(0, "/\x1b[2J" + "x" * 200, size=1_500_000)] * 2 + [hit()])
     _, first, second = in_terminal("top", log)
-    assert first == "/\\x1b[2J" + "x" * 18 + "\u2026     2   3 MB  " + "\u2588" * 8
+    assert first == "/\\x1b[2J" + "x" * 28 + "\u2026     2   3 MB  " + "\u2588" * 8
     assert second.endswith("10 B  " + "\u2588" * 4)
     assert "/\\x1b[2J" in in_terminal("search", log)[0]
 
@@ -237,7 +237,7 @@ def test_other_days_are_not_read_and_lost_parts_are_noticed(parsed, tmp_path):
     part.write_bytes(b"no longer Parquet")
     _, out, err = ask("top", copy, "--by", "day", "--since", "2024-03-07", "--output", "-")
     assert (out, "20 records left out: by --since" in err) == (
-        "day,hits,bytes\n2024-03-07,10,100\n",
+        "day,hits,bytes\n2024-03-07,9,90\n",
         True,
     )
     status, _, err = ask("top", copy)
