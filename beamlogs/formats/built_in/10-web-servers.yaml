@@ -1,4 +1,4 @@
-# The access logs of Apache and nginx. docs/formats.md describes these files.
+# The access logs of Apache and nginx. docs/own-formats.md describes these files.
 # The templates take ordinary lines. The regexes also take address lists, user names with
 # spaces, a cut user agent, and fields added at the end.
 
