@@ -21,6 +21,8 @@ from .typed import Transform
 _INPUT_PER_BUCKET = 192 << 20
 # Enough to spread a small input over a few slots. With no size known, enough for a large one.
 _FEWEST_BUCKETS, _UNSIZED_BUCKETS, _MOST_BUCKETS = 4, 32, 16_384
+# Below this, the fixed cost of each bucket's queries is most of the run.
+_TINY_INPUT, _TINY_BUCKETS = 4 << 20, 2
 # Gathered before a split, so that each bucket's share is worth an element. A text that repeats
 # counts each time, but is held once.
 _GATHERED_BYTES = 96 << 20
@@ -38,6 +40,8 @@ KeyedBatch = tuple[int, pl.DataFrame]
 def bucket_count(table: Table) -> int:
     if table.input_bytes is None:
         return _UNSIZED_BUCKETS
+    if table.input_bytes < _TINY_INPUT:
+        return _TINY_BUCKETS
     return min(max(table.input_bytes // _INPUT_PER_BUCKET, _FEWEST_BUCKETS), _MOST_BUCKETS)
 
 

@@ -10,7 +10,7 @@ from argparse import Namespace
 from types import ModuleType
 from typing import Any
 
-from ..launch.internals import remember_answers, sample_often
+from ..launch.internals import remember_answers, sample_often, spare_local_steps
 
 # Beam imports each of these if it is installed, which is half of its import time. They come with
 # its extras, so it is made to do without them.
@@ -39,6 +39,7 @@ def start_up(settings: Namespace, module: str) -> None:
     if module == "beamlogs.transforms" and _stays_local(settings):
         _import_lean_beam()
         remember_answers()
+        spare_local_steps()
         sample_often()
     importlib.import_module(module)
     gc.freeze()

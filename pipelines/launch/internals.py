@@ -9,7 +9,7 @@ import re
 from collections import defaultdict
 from functools import cache, partial
 from pathlib import Path
-from types import FunctionType, MethodType
+from types import SimpleNamespace
 from typing import Any
 
 _SAMPLING_MS = 4
@@ -52,25 +52,34 @@ def local_runner() -> Any:
 def remember_answers() -> None:
     """Beam works these out anew for each step, thousands of times: half of a small run's work."""
     from apache_beam.options.pipeline_options import PipelineOptions, TypeOptions
-    from apache_beam.transforms import core
+    from apache_beam.transforms import userstate
 
-    new_view, inspect = PipelineOptions.view_as, core.get_function_args_defaults
+    new_view, find_specs = PipelineOptions.view_as, userstate.get_dofn_specs
     # All views share their values, so an old one is as good as a new one.
     kept_view = cache(new_view)
-    methods: dict[Any, tuple[list, list]] = {}
+    specs: dict[type, tuple[set, set]] = {}
 
     def view_as(options: Any, kind: type) -> Any:
         return (kept_view if kind is TypeOptions else new_view)(options, kind)
 
-    def arguments_and_defaults(function: Any) -> tuple[list, list]:
-        if not isinstance(function, MethodType) or not isinstance(function.__func__, FunctionType):
-            return inspect(function)
-        if function.__func__ not in methods:
-            methods[function.__func__] = inspect(function)
-        arguments, defaults = methods[function.__func__]
-        return [*arguments], [*defaults]
+    def states_and_timers(step: Any) -> tuple[set, set]:
+        # Each of our steps that has state is a class of its own.
+        if type(step) not in specs:
+            specs[type(step)] = find_specs(step)
+        states, timers = specs[type(step)]
+        return {*states}, {*timers}
 
-    PipelineOptions.view_as, core.get_function_args_defaults = view_as, arguments_and_defaults
+    PipelineOptions.view_as, userstate.get_dofn_specs = view_as, states_and_timers
+
+
+def spare_local_steps() -> None:
+    """Beam compresses each step to send it away, and reads its source to warn its author."""
+    from apache_beam.internal import cloudpickle_pickler
+    from apache_beam.transforms import core
+
+    as_it_is = SimpleNamespace(compress=lambda data, compresslevel: data, decompress=bytes)
+    cloudpickle_pickler.bz2 = as_it_is
+    core._check_fn_use_yield_and_return = lambda process: False
 
 
 def sample_often() -> None:

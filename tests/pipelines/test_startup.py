@@ -6,6 +6,7 @@ import sys
 from tests.support import ROOT
 
 STARTED = """
+import base64
 import sys
 from argparse import Namespace
 from pipelines.cli.startup import start_up
@@ -15,9 +16,10 @@ assert not {"pandas", "pymongo", "fastavro", "httplib2", "boto3"} & set(sys.modu
 import apache_beam as beam
 from apache_beam.coders import AvroGenericCoder
 from apache_beam.coders.avro_record import AvroRecord
+from apache_beam.internal import pickler
 from apache_beam.options.pipeline_options import PipelineOptions, TypeOptions
 from apache_beam.runners.worker.statesampler import StateSampler
-from apache_beam.transforms import core
+from apache_beam.transforms import userstate
 from apache_beam.utils.counters import CounterFactory
 
 schema = '{"type": "record", "name": "r", "fields": [{"name": "a", "type": "int"}]}'
@@ -29,10 +31,15 @@ view = options.view_as(TypeOptions)
 PipelineOptions.view_as(view, PipelineOptions).view_as(TypeOptions).runtime_type_check = True
 assert options.view_as(TypeOptions) is view and view.runtime_type_check
 
+count = userstate.BagStateSpec("count", beam.coders.VarIntCoder())
 class Step(beam.DoFn):
-    def process(self, element, size=3): ...
-core.get_function_arguments(Step(), "process")[1].clear()
-assert core.get_function_arguments(Step(), "process") == (["element", "size"], [3])
+    def process(self, element, count=beam.DoFn.StateParam(count)): ...
+userstate.get_dofn_specs(Step())[0].clear()
+assert userstate.get_dofn_specs(Step()) == ({count}, set())
+assert not userstate.is_stateful_dofn(beam.Map(str).dofn)
+
+pickled = pickler.dumps("as it is")
+assert b"as it is" in base64.b64decode(pickled) and pickler.loads(pickled) == "as it is"
 assert StateSampler("", CounterFactory()).sampling_period_ms < 10
 """
 
