@@ -8,6 +8,7 @@ import datetime as dt
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any, BinaryIO
 
 import polars as pl
@@ -26,6 +27,8 @@ from .tasks import Piece
 _ROWS_PER_TASK = 250_000
 # What a record takes as a line, from which shuffles choose their bucket counts.
 _BYTES_PER_LINE = 250
+# Each costs a few Polars calls, which is more than the whole reading of a small file.
+_MOST_CHUNKS = 16
 
 Span = tuple[dt.datetime, dt.datetime]
 
@@ -116,7 +119,8 @@ def part_jobs(
     for share in range(shares):
 
         def read(share: slice = slice(share, None, shares)) -> Parsed:
-            batch = pl.concat(_read(part.file, table, share, storage_for) for part in task.parts)
+            files = (_read(part.file, table, share, storage_for) for part in task.parts)
+            batch = as_batch(files, table.schema)
             if table is not REJECTS:
                 return Parsed({table.name: batch}, REJECTS.empty(), Totals())
             # The stored totals have counted them.
@@ -127,7 +131,7 @@ def part_jobs(
 
 def _read(
     piece: Piece, table: Table, share: slice, storage_for: Callable[[str], Storage]
-) -> pl.DataFrame:
+) -> pa.Table:
     try:
         with piece.open(storage_for) as file:
             return read_parquet(file, table.schema, share)
@@ -136,8 +140,8 @@ def _read(
         raise sealed_failure(f"cannot read {piece.source}: {cause}") from None
 
 
-def read_parquet(file: BinaryIO, schema: Schema, share: slice = slice(None)) -> pl.DataFrame:
-    """These columns of some of the row groups. A column that the file lacks is null."""
+def read_parquet(file: BinaryIO, schema: Schema, share: slice = slice(None)) -> pa.Table:
+    """Those of the columns that the file has, of some of its row groups."""
     import pyarrow.parquet as pq
 
     footer = pq.read_metadata(file)
@@ -147,7 +151,19 @@ def read_parquet(file: BinaryIO, schema: Schema, share: slice = slice(None)) -> 
         file, metadata=footer, read_dictionary=texts, page_checksum_verification=True
     )
     groups = range(footer.num_row_groups)[share]
-    stored = parquet.read_row_groups(groups, present, use_threads=False)
+    return parquet.read_row_groups(groups, present, use_threads=False)
+
+
+def as_batch(files: Iterable[pa.Table], schema: Schema) -> pl.DataFrame:
+    """What `read_parquet` gave. A column that a file lacks is null."""
+    alike = groupby(files, lambda file: file.schema)
+    return pl.concat(_converted(pa.concat_tables(each), schema) for _, each in alike)
+
+
+def _converted(stored: pa.Table, schema: Schema) -> pl.DataFrame:
+    present = stored.column_names
+    if present and stored[0].num_chunks > _MOST_CHUNKS:
+        stored = stored.combine_chunks()
     batch = pl.DataFrame([_column(name, stored[name]) for name in present])
     return batch.select(
         (pl.col(name) if name in present else pl.lit(None)).cast(dtype, strict=False).alias(name)

@@ -94,6 +94,13 @@ def test_a_question_reads_only_its_days(write_log, store, run):
     assert result.summary["filtered"] == {"since": 1, "until": 1}
 
 
+def test_many_small_days_are_read_as_one_batch(write_log, store):
+    users = [{"user": f"u{day % 3}"} if day % 2 else {} for day in range(40)]
+    log = write_log([hit(day * 86400, f"/{day % 7}", **user) for day, user in enumerate(users)])
+    ingest(log, store)
+    assert_frame_equal(beamlogs.read(store), beamlogs.read(log))
+
+
 def test_polars_reads_a_store_without_beamlogs(history):
     program = (
         "import sys, polars as pl\n"

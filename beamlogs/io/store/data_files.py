@@ -12,7 +12,7 @@ import pyarrow as pa
 from ...model.batches import split
 from ...model.tables import Schema
 from ..sql import DAY_COLUMN
-from ..stored import read_parquet
+from ..stored import as_batch, read_parquet
 from .folder import StoreFolder, name_of
 from .ledger import DataFile
 
@@ -51,7 +51,7 @@ class DataFiles:
         with self.folder.storage.open(self.folder.path(name_of(file))) as opened:
             data = opened.read()
         try:
-            return read_parquet(io.BytesIO(data), schema)
+            return as_batch([read_parquet(io.BytesIO(data), schema)], schema)
         except (OSError, pa.ArrowException) as error:
             raise self.folder.damaged(f"{name_of(file)} cannot be read ({error})") from None
 
