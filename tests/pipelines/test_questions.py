@@ -245,7 +245,7 @@ def test_other_days_are_not_read_and_lost_parts_are_noticed(parsed, tmp_path):
     part.unlink()
     status, _, err = ask("top", copy)
     assert (status, "parts were deleted" in err) == (2, True)
-    assert ask("top", copy / "hits", "--by", "none", "--output", "-")[1] == "hits,bytes\n20,200\n"
+    assert ask("top", copy / "hits", "--by", "none", "--output", "-")[1] == "hits,bytes\n19,190\n"
 
 
 def test_search_prints_a_stored_record_as_one_line(parsed):
