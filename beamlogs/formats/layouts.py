@@ -37,10 +37,14 @@ _PHRASES = {
 }
 MESSAGE = "(?P<message>.*)"
 HEADER = "_header"
+# Stands for `client` and `client_port`. The scanner would have to go back to find an IPv6
+# address's end, which halves its speed.
+CLIENT_AND_PORT = "_client_and_port"
 # Fields that only feed columns.
 INGREDIENTS = frozenset(
     {"date", "request", "target", "trailing", "ident", "stack_trace", "prefix", "other_members"}
-    | {"end_time"}
+    # With an underscore, these take no name from a user's --log_format.
+    | {"_end_time", CLIENT_AND_PORT}
 )
 # The outer parts of a request line.
 METHOD = r"[A-Za-z][A-Za-z_-]*"
@@ -117,6 +121,8 @@ def from_regex(format: str, table: str, regex: str, types: Mapping[str, str]) ->
         return f"(?:{_PHRASES.get(found[1]) or FIELD_TYPES[found[1]].shape})"
 
     names = re.findall(r"\(\?P<(\w+)>", regex)
+    if CLIENT_AND_PORT in names:
+        names += ["client", "client_port"]
     fields = {name: type_of(name, types.get(name)) for name in names}
     return Layout(format, table, f"^(?:{_SHAPE_NAME.sub(shape, regex)})", fields)
 

@@ -112,8 +112,8 @@ class Hits(Records):
         if all(step in fields for step in _STEPS):
             first, second, third = (fields.value(step) for step in _STEPS)
             return (first + second + third).round(6)
-        if "end_time" in fields:
-            return (fields.value("end_time") - fields.value("time")).dt.total_microseconds() / 1000
+        if "_end_time" in fields:
+            return (fields.value("_end_time") - fields.value("time")).dt.total_microseconds() / 1000
         seconds = fields.logged("trailing").str.extract(_NAMED_DURATION)
         return FIELD_TYPES["seconds"].convert(seconds, fields.options)
 

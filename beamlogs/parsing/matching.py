@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from ..formats.entries import Format
-from ..formats.layouts import Layout
+from ..formats.layouts import CLIENT_AND_PORT, Layout
 from ..model.options import ParseOptions
 from . import scanning, unmatched
 from .fields import Fields
@@ -36,7 +36,8 @@ class Matcher:
         for method in (self._under_headers, self._by_layout, self._as_json, self._by_columns):
             for fields in method(lines, np.flatnonzero(free)) if free.any() else ():
                 free[fields.rows] = False
-                yield from map(_with_whole_time, scanning.with_request_parts(fields))
+                for each in scanning.with_request_parts(fields):
+                    yield _with_client(_with_whole_time(each))
 
     def _under_headers(self, lines: Lines, rows: Numbers) -> Iterator[Fields]:
         return self._each(lines, self._headers.ruled(lines, rows))
@@ -70,6 +71,20 @@ class Matcher:
         if next(self._by_layout(lines, np.arange(min(lines.count, 1))), None):
             return 0
         return min((int(fields.rows[0]) for fields in self.match(lines)), default=None)
+
+
+def _with_client(fields: Fields) -> Fields:
+    """The port is what follows the last colon."""
+    if CLIENT_AND_PORT not in fields:
+        return fields
+
+    def client() -> pl.Series:
+        return fields.logged(CLIENT_AND_PORT).str.replace(":[0-9]+$", "")
+
+    def port() -> pl.Series:
+        return fields.logged(CLIENT_AND_PORT).str.extract(":([0-9]+)$")
+
+    return fields.with_field("client", client).with_field("client_port", port)
 
 
 def _with_whole_time(fields: Fields) -> Fields:

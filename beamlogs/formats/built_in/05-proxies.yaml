@@ -7,10 +7,18 @@
   types: &upstream
     {duration_ms: seconds, upstream_ms: seconds, bytes_in: number, upstream_bytes: number, upstream_status: number}
   regexes:
-    # Early releases log the address twice, and have no alternative upstream or no request id.
-    - - '(?P<client><address>) - (?:\[(?P<forwarded_for>[^\]]*)\] - )?(?P<user>[^ ]+) '
+    # The usual line, in few steps.
+    - - '(?P<client><address>) - (?P<user>[^ ]+) '
       - &request '\[(?P<time><clf_time>)\] "(?P<request><quoted>)" (?P<status><status>) (?P<bytes><integer>) '
       - &headers '"(?P<referrer><quoted>)" "(?P<user_agent><quoted>)" '
+      - >-
+        (?P<bytes_in>[0-9]+) (?P<duration_ms>[0-9]+\.[0-9]+) \[(?P<upstream>[^\]]*)\]
+        \[(?P<alternative_upstream>[^\]]*)\] (?P<upstream_addr>[^ ,]+) (?P<upstream_bytes>[0-9-]+)
+        (?P<upstream_ms>[0-9.-]+) (?P<upstream_status>[0-9-]+) (?P<request_id>[^ ]+)$
+    # Early releases log the address twice, and have no alternative upstream or no request id.
+    - - '(?P<client><address>) - (?:\[(?P<forwarded_for>[^\]]*)\] - )?(?P<user>[^ ]+) '
+      - *request
+      - *headers
       - &upstreams >-
         (?P<bytes_in>[0-9]+) (?P<duration_ms>[0-9]+\.[0-9]+) \[(?P<upstream>[^\]]*)\](?:
         \[(?P<alternative_upstream>[^\]]*)\])? (?P<upstream_addr><list>)? (?P<upstream_bytes><list>)
@@ -76,8 +84,8 @@
     upstream_ms: milliseconds
   regexes:
     # The usual line, in few steps. Syslog's prefix is spelled out, which is quicker than taking it off.
-    - - '(?P<prefix>(?:[A-Z][a-z]{2} [ 0-9][0-9] [0-9:]{8}|[0-9-]{10}T[0-9:.+-]+) [^ ]+ [^ :]+: )(?P<client>[0-9a-f:.]+):'
-      - '(?P<client_port>[0-9]+) \[(?P<time>[0-9]{2}/[A-Za-z]{3}/[0-9]{4}:[0-9]{2}:[0-9]{2}:[0-9]{2}\.[0-9]{3})\]'
+    - - '(?P<prefix>(?:[A-Z][a-z]{2} [ 0-9][0-9] [0-9:]{8}|[0-9-]{10}T[0-9:.+-]+) [^ ]+ [^ :]+: )'
+      - '(?P<_client_and_port>[0-9a-f:.]+) \[(?P<time>[0-9]{2}/[A-Za-z]{3}/[0-9]{4}:[0-9]{2}:[0-9]{2}:[0-9]{2}\.[0-9]{3})\]'
       - &names ' (?P<frontend>[^ ]+) (?P<backend>[^ /]+)/(?P<server>[^ ]+)'
       - &timers ' (?P<request_ms>[0-9-]+)/(?P<queue_ms>[0-9-]+)/(?P<connect_ms>[0-9-]+)/(?P<upstream_ms>[0-9-]+)/'
       - '(?P<duration_ms>[0-9]+) (?P<status>[0-9]{3}) (?P<bytes>[0-9]{1,15}) (?P<cookie>[^ ]+) (?P<response_cookie>[^ ]+)'
@@ -109,6 +117,7 @@
     - line: 'Mar  5 10:00:00 lb1 haproxy[7]: 192.0.2.1:59524 [05/Mar/2024:10:00:00.819] plain shop/web1 0/0/1/120/122 200 155 - - ---- 1/1/0/0/0 0/0 "GET /slow?a=1 HTTP/1.1"'
       time: 2024-03-05T10:00:00.819Z
       client: 192.0.2.1
+      client_port: 59524
       path: /slow
       query: a=1
       bytes: 155
@@ -135,6 +144,9 @@
       termination_state: PR--
     - line: '192.0.2.1:59546 [05/Mar/2024:10:00:00.681] plain shop/web1 0/0/0/2/2 200 155 - - ---- 1/1/0/0/0 0/0 "GET /cut-sho'
       path: /cut-sho
+    - line: '2024-03-05T10:00:00+00:00 lb1 haproxy[7]: 2001:db8::1:443 [05/Mar/2024:10:00:00.819] plain shop/web1 0/0/0/1/1 200 178 - - ---- 1/1/0/0/0 0/0 "GET / HTTP/1.1"'
+      ip: 2001:db8::1
+      client_port: 443
     - {line: 'unix:1 [05/Mar/2024:10:00:00.735] sock shop/web1 0/0/0/0/0 200 178 - - ---- 1/1/0/0/0 0/0 "GET /s HTTP/1.1"', client: unix, ip: null}
     - line: '192.0.2.1:42332 [05/Mar/2024:10:00:00.294] tcp tcp/web1 1/0/125 156 -- 1/1/0/0/0 0/0'
       status: null

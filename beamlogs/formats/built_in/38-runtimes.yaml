@@ -62,7 +62,7 @@
     - {line: "2024-03-05T10:00:00.250000Z\twarn\tEnvoy is not ready", level: WARN, message: Envoy is not ready}
 
 - name: serilog
-  description: Serilog's JSON, compact or not, and its console
+  description: Serilog's compact JSON, and its console
   table: events
   narrows: [json_events, json_messages]
   needs: [time, message]
@@ -72,12 +72,12 @@
     - regex: '\[(?P<time><clock>) (?P<level>VRB|DBG|INF|WRN|ERR|FTL)\]<gap>(?P<message>.*)'
       types: {time: clock}
   json:
-    time: ['@t', Timestamp]
-    # In the compact form, a message's own property may be named Level.
+    time: ['@t']
+    # A message's own property may be named Level.
     level: ['@l', 'Level ~^(?i:verbose|trace|debug|inf|warn|err|fatal|crit|vrb|dbg|wrn|ftl)']
-    logger: [SourceContext, Properties.SourceContext, logger]
+    logger: [SourceContext, logger]
     thread: [thread, threadName]
-    message: ['@m', '@mt', RenderedMessage, MessageTemplate]
+    message: ['@m', '@mt']
     stack_trace: ['@x', Exception]
   samples:
     - line: '{"@t":"2024-03-05T10:00:00.1250000Z","@mt":"Sold {Count}","Count":2,"SourceContext":"Shop"}'
@@ -87,7 +87,6 @@
       logger: Shop
       message: Sold {Count}
     - {line: '{"@t":"2024-03-05T10:00:00Z","@m":"Lost","@l":"Error","@x":"Boom"}', level: ERROR, message: "Lost\nBoom"}
-    - {line: '{"Timestamp":"2024-03-05T11:00:00+01:00","Level":"Warning","MessageTemplate":"Slow"}', level: WARN}
     - {line: '{"@t":"2024-03-05T10:00:00Z","@mt":"Tank at {Level}","Level":"High"}', level: INFO}
     - {line: '[10:00:00 WRN] Slow', level: WARN, message: Slow}
 

@@ -73,11 +73,11 @@
   description: Cloudflare Logpush, HTTP requests
   table: hits
   needs: [time, status|target]
-  types: {end_time: any_time, bytes_in: number, client_port: number, first_byte_ms: milliseconds}
+  types: {_end_time: any_time, bytes_in: number, client_port: number, first_byte_ms: milliseconds}
   json:
     time: [EdgeStartTimestamp]
     # Whole seconds would give no true duration.
-    end_time: ['EdgeEndTimestamp ~^[0-9]{13,}$|\.']
+    _end_time: ['EdgeEndTimestamp ~^[0-9]{13,}$|\.']
     client: [ClientIP]
     client_port: [ClientSrcPort]
     host: [ClientRequestHost]
@@ -106,14 +106,14 @@
 - name: json_events
   description: an application's JSON lines, as from Logstash's encoder, ECS, zap, pino or structlog
   table: events
-  narrows: [json_messages, google_cloud]
+  narrows: [json_messages, google_cloud, serilog_json]
   needs: [time, level, message]
   json:
     time: ['@timestamp', timestamp, time, ts, asctime, datetime, '@t', timeMillis, instant.epochSecond]
     level: [level_name, levelname, level, log.level, severity, loglevel, log_level, lvl, '@l']
-    logger: [logger_name, loggerName, log.logger, logger, name, channel, category]
+    logger: [logger_name, loggerName, log.logger, logger, Logger, name, channel, category]
     thread: [thread_name, threadName, process.thread.name, thread]
-    message: [message, msg, event, '@m', '@mt', fields.message]
+    message: [message, msg, Message, event, '@m', '@mt', fields.message]
     stack_trace: [stack_trace, stacktrace, error.stack_trace, err.stack, stack, exc_info, exception, '@x']
   samples:
     - line: '{"@timestamp":"2024-03-05T11:00:00.250+01:00","level":"ERROR","logger_name":"Shop","message":"Failed: \"a\"","stack_trace":"Boom\n\tat Shop","order":{"id":7}}'
@@ -122,8 +122,21 @@
       logger: Shop
       message: "Failed: \"a\"\nBoom\n\tat Shop"
       extra: '{"order":{"id":7}}'
+    - {line: '{"Time":"2024-03-05T10:00:00Z","Level":"Info","Message":"Sold","event":"sale","MessageTemplate":"{a}"}', message: Sold}
     - {line: '{"level": 40, "time": 1709632800250, "msg": "Slow"}', level: WARN, time: 2024-03-05T10:00:00.25Z}
     - {line: '{"timestamp":"2024-03-05T10:00:00Z","severity":"ERROR","message":"Lost","httpRequest":{"requestUrl":"/a"}}', message: Lost}
+
+- name: serilog_json
+  description: Serilog's longer JSON
+  table: events
+  needs: [time, level, message]
+  json:
+    time: [Timestamp]
+    level: [Level]
+    message: [RenderedMessage, MessageTemplate]
+    stack_trace: [Exception]
+  samples:
+    - {line: '{"Timestamp":"2024-03-05T11:00:00+01:00","Level":"Warning","MessageTemplate":"Slow"}', level: WARN}
 
 # An application's event may quote a request in the terms of the next three.
 

@@ -179,3 +179,11 @@ def test_json_through_a_mapping(run, write_log, tmp_path, given):
         ("192.0.2.1", "/a", "b=1", 200, 500, '{"who.id": 7}')
     ]
     assert result.rows("rejects", "reason") == [("line does not fit --json_fields",)]
+
+
+def test_a_field_named_end_time_keeps_its_column():
+    fields = {"time": "at", "path": "url", "end_time": "until"}
+    hits = parse(['{"at":1709632800,"url":"/a","until":"noon"}'], json_fields=fields).records[
+        "hits"
+    ]
+    assert hits.select("end_time", "duration_ms").rows() == [("noon", None)]
