@@ -11,6 +11,7 @@ import polars as pl
 
 from .analysis.measures import Measures
 from .columns.askable import extra_keys
+from .columns.channels import is_well_known
 from .columns.question import Question
 from .columns.sites import guess_sites
 from .io.listing import Listing, list_files
@@ -126,7 +127,8 @@ class Input:
         """The site's own hosts, by the referrers of a sample of the hits."""
         table = self.table("hits").select(["time", "path", "status", "referrer"])
         samples = islice(self._samples(table), _SAMPLES_FOR_SITES)
-        return guess_sites(pl.concat([table.empty(), *map(table.conform, samples)]))
+        sites = guess_sites(pl.concat([table.empty(), *map(table.conform, samples)]))
+        return [site for site in sites if not is_well_known(site)]
 
     def with_extra_keys(self, question: Question, names: Iterable[str] = ()) -> Question:
         """The question with what it needs to know of this input.

@@ -1,5 +1,6 @@
 """How a visitor came: by the campaign parameters of the request, or else by its referrer."""
 
+import re
 from collections.abc import Sequence
 from urllib.parse import unquote_plus
 
@@ -55,6 +56,11 @@ def campaigns(queries: pl.Series) -> list[pl.Series]:
         queries = queries.str.replace_all(f"(?i-u)(^|&(?:amp;)?){name}=", f"&{name}=")
     values = (parameter_value(queries, name).str.strip_chars().alias(name) for name in CAMPAIGN)
     return [each.replace("", None) for each in values]
+
+
+def is_well_known(host: str) -> bool:
+    """Whether it is a search engine, a social network or the like."""
+    return any(re.search(rf"(?:^|\.)(?:{sites})$", host) for sites in _SITES.values())
 
 
 def arrivals(hits: pl.DataFrame, sites: Sequence[str], from_itself: str) -> pl.DataFrame:

@@ -155,20 +155,23 @@ def _footers(files: list[Piece], storage_for: StorageFor) -> dict[Piece, _Footer
         except (OSError, pa.ArrowException) as error:
             return str(getattr(error, "strerror", None) or error)
         schema = pl.Schema(footer.schema.to_arrow_schema())
-        return _Footer(schema, footer.num_rows, _span_of(footer) or _day_of(file))
+        return _Footer(schema, footer.num_rows, _span_of(footer, schema) or _day_of(file))
 
     with ThreadPoolExecutor(_FOOTERS_AT_ONCE if files and "://" in files[0].path else 1) as pool:
         return dict(zip(files, pool.map(read, files), strict=True))
 
 
-def _span_of(footer: Any) -> Span | None:
-    if "time" not in footer.schema.names or not footer.num_rows:
+def _span_of(footer: Any, schema: pl.Schema) -> Span | None:
+    if not getattr(schema.get("time"), "time_zone", None) or not footer.num_rows:
         return None
     index = footer.schema.names.index("time")
     ranges = [footer.row_group(n).column(index).statistics for n in range(footer.num_row_groups)]
-    if not all(each and each.has_min_max and getattr(each.min, "tzinfo", None) for each in ranges):
+    if not all(each and each.has_min_max for each in ranges):
         return None
-    return min(each.min for each in ranges), max(each.max for each in ranges)
+    # As numbers, since PyArrow would import pandas to make times of them.
+    ends = [min(each.min_raw for each in ranges), max(each.max_raw for each in ranges)]
+    first, last = pl.Series(ends).cast(schema["time"])
+    return first, last
 
 
 def _day_of(file: Piece) -> Span | None:

@@ -157,6 +157,11 @@ def test_the_site_is_guessed_where_it_is_not_given(run):
     assert result.rows("channels") == told.rows("channels")
 
 
+def test_a_search_engine_is_never_taken_for_the_site(write_log):
+    log = write_log([hit(0, path, referrer="https://www.google.com/") for path in ("/", "/a.css")])
+    assert beamlogs.read(log, columns="channel")["channel"].to_list() == ["search", "search"]
+
+
 def test_hits_with_no_query_still_make_sessions(write_log):
     log = write_log([hit(referrer="https://bing.com/")])
     columns = ["time", "client", "user_agent", "path", "referrer", "source", "offset"]
