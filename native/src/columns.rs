@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashMapExt};
 
-use crate::lanes::double_word;
+use crate::lanes::{double_word, word};
 use crate::span::{self, Span};
 
 /// Arrow's bitmap of the values that are not null. None if all are there.
@@ -44,7 +44,7 @@ pub fn views(data: &[u8], spans: &[Span]) -> (Vec<u128>, Validity) {
 
 /// The first span of each distinct text, and for each span the index of its text among those.
 pub fn dictionary(data: &[u8], spans: &[Span]) -> (Vec<Span>, Vec<u32>) {
-    let (mut known, mut distinct) = (HashMap::with_capacity(spans.len() / 8), Vec::new());
+    let (mut known, mut distinct) = (HashMap::with_capacity(spans.len() / 4), Vec::new());
     let mut last = None;
     let code = |(place, text)| {
         // A page and its images follow each other, with one client and one user agent.
@@ -65,16 +65,30 @@ pub fn dictionary(data: &[u8], spans: &[Span]) -> (Vec<Span>, Vec<u32>) {
 /// None unless each is up to 18 digits, or else a dash, empty or missing, which are null.
 pub fn integers(data: &[u8], spans: &[Span]) -> Option<(Vec<i64>, Validity)> {
     let (mut values, mut nulls) = (Vec::with_capacity(spans.len()), Vec::new());
-    for (row, (_, text)) in span::texts(data, spans).enumerate() {
+    for (row, (place, text)) in span::texts(data, spans).enumerate() {
         values.push(match text {
             None | Some(b"" | b"-") => {
                 nulls.push(row);
                 0
             }
+            Some(text) if text.len() <= 8 => {
+                short_number(word(data, span::start(place)), text.len())?
+            }
             Some(text) => number(text)?,
         });
     }
     Some((values, validity(spans.len(), &nulls)))
+}
+
+/// From the first bytes of a word, all at once: a loop would mispredict each number's length.
+fn short_number(word: u64, length: usize) -> Option<i64> {
+    const ONES: u64 = u64::MAX / 255;
+    let digits = (word ^ (0x30 * ONES)) << (8 * (8 - length));
+    // Neighbours are joined into numbers of two digits, then of four, then of eight.
+    let twos = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00FF_00FF_00FF_00FF;
+    let fours = (twos.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_FFFF_0000_FFFF;
+    let above_nine = (digits | digits.wrapping_add(6 * ONES)) & (0xF0 * ONES);
+    (above_nine == 0).then_some((fours.wrapping_mul(10_000 << 32 | 1) >> 32) as i64)
 }
 
 pub(crate) fn number(digits: &[u8]) -> Option<i64> {

@@ -55,3 +55,25 @@ impl<const N: usize> Ranges<N> {
         inside.fold(i8x16::splat(0), |all, one| all | one).to_bitmask().trailing_ones() as usize
     }
 }
+
+/// The place of the first of the bytes from `at` on, or else `limit`. It is `memchr` for short
+/// texts, whose call would cost more than their search.
+#[inline(always)]
+pub fn find<const N: usize>(stops: &[i8x16; N], data: &[u8], mut at: usize, limit: usize) -> usize {
+    let found = |bytes: &[u8]| {
+        let bytes: i8x16 = bytemuck::pod_read_unaligned(bytes);
+        stops.iter().fold(i8x16::splat(0), |all, &stop| all | bytes.simd_eq(stop)).to_bitmask()
+    };
+    while at < limit {
+        let Some(bytes) = data.get(at..at + 2 * LANES) else {
+            let is_stop = |at: &usize| stops.contains(&i8x16::splat(data[*at] as i8));
+            return (at..limit).find(is_stop).unwrap_or(limit);
+        };
+        let bits = found(&bytes[..LANES]) | found(&bytes[LANES..]) << LANES;
+        if bits != 0 {
+            return limit.min(at + bits.trailing_zeros() as usize);
+        }
+        at += 2 * LANES;
+    }
+    limit
+}

@@ -3,8 +3,9 @@
 use std::ops::{BitAnd, BitOr, Not};
 
 use foldhash::HashMap;
+use wide::i8x16;
 
-use crate::lanes::{LANES, Ranges};
+use crate::lanes::{LANES, Ranges, find};
 
 pub const END: usize = 256;
 
@@ -74,18 +75,31 @@ impl Not for Set {
 pub struct Table {
     pub set: Set,
     pub ranges: Vec<(u8, u8)>,
-    common: Ranges<4>,
     has: [bool; END + 1],
-    /// The bytes that it lacks, if they are few. No line holds a line feed, so that is left out.
-    stops: Option<Vec<u8>>,
+    search: Search,
+}
+
+/// How the end of a run is found: by the bytes that the set lacks, if they are few.
+enum Search {
+    /// No line holds a line feed, so a set that lacks nothing else runs to the limit.
+    Nothing,
+    TwoStops([i8x16; 2]),
+    FourStops([i8x16; 4]),
+    Common(Ranges<4>),
 }
 
 impl Table {
     fn new(set: Set) -> Table {
         let stops: Vec<u8> = (0..=u8::MAX).filter(|&b| b != b'\n' && !set.has(b.into())).collect();
         let ranges = set.ranges(&[]);
-        let (common, has) = (Ranges::new(|_| &ranges), std::array::from_fn(|byte| set.has(byte)));
-        Table { set, ranges, common, has, stops: (stops.len() <= 3).then_some(stops) }
+        let stop = |nth: usize| i8x16::splat(stops[nth % stops.len()] as i8);
+        let search = match stops.len() {
+            0 => Search::Nothing,
+            1..=2 => Search::TwoStops(std::array::from_fn(stop)),
+            3..=4 => Search::FourStops(std::array::from_fn(stop)),
+            _ => Search::Common(Ranges::new(|_| &ranges)),
+        };
+        Table { set, ranges, has: std::array::from_fn(|byte| set.has(byte)), search }
     }
 
     pub fn has(&self, byte: usize) -> bool {
@@ -94,32 +108,20 @@ impl Table {
 
     /// The place of the first byte from `at` on that is not in the set, or else `limit`.
     #[inline(always)]
-    pub fn run(&self, data: &[u8], at: usize, limit: usize) -> usize {
-        let mut at = at;
-        // Most runs end within these, for which a call of `memchr` would cost more than it saves.
-        for _ in 0..3 {
-            let leading = self.common.leading(data, at);
-            at += leading;
-            if at >= limit || leading < LANES && !self.has(data[at].into()) {
-                return at.min(limit);
-            }
+    pub fn run(&self, data: &[u8], mut at: usize, limit: usize) -> usize {
+        match &self.search {
+            Search::Nothing => limit,
+            Search::TwoStops(stops) => find(stops, data, at, limit),
+            Search::FourStops(stops) => find(stops, data, at, limit),
+            Search::Common(common) => loop {
+                let leading = common.leading(data, at);
+                at += leading;
+                if at >= limit || leading < LANES && !self.has(data[at].into()) {
+                    return at.min(limit);
+                }
+                at += usize::from(leading < LANES);
+            },
         }
-        let rest = &data[at..limit];
-        let stop = match self.stops.as_deref() {
-            Some([]) => None,
-            Some(&[a]) => memchr::memchr(a, rest),
-            Some(&[a, b]) => memchr::memchr2(a, b, rest),
-            Some(&[a, b, c]) => memchr::memchr3(a, b, c, rest),
-            _ => return self.long_run(data, at, limit),
-        };
-        stop.map_or(limit, |stop| at + stop)
-    }
-
-    fn long_run(&self, data: &[u8], mut at: usize, limit: usize) -> usize {
-        while at < limit && self.has(data[at].into()) {
-            at += self.common.leading(data, at).max(1);
-        }
-        at.min(limit)
     }
 }
 

@@ -92,6 +92,18 @@ fn columns_tell_missing_from_empty() {
 }
 
 #[test]
+fn integers_are_what_the_standard_library_reads() {
+    let mut random = Random(1);
+    let letters = ["0", "1", "5", "7", "8", "9", "9", "9", "3", "4", "/", ":", "a", "é", " "];
+    for _ in 0..20_000 {
+        let text: String = (0..=random.below(10)).map(|_| random.pick(&letters)).collect();
+        let block = format!("{text}\n12345678");
+        let read = columns::integers(block.as_bytes(), &lines_of(&block));
+        assert_eq!(read.map(|(values, _)| values[0]), text.parse().ok(), "{text}");
+    }
+}
+
+#[test]
 fn a_broken_object_leaves_no_members() {
     let block = "{\"A\":1,\"A\":2,\n{\"A\" : \"x\", \"b\":{\"c\":null},\"d\":{\"e\":[]}}";
     let keys = json::Keys {
