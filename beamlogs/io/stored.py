@@ -6,7 +6,7 @@ needs, reading their columns and accounting for the rest is then the same for al
 
 import datetime as dt
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any, BinaryIO
@@ -47,7 +47,7 @@ class Part:
 @dataclass(frozen=True)
 class StoredTables:
     # All the columns of `hits` and of `events`. A part that lacks one gives nulls.
-    schemas: dict[str, Schema]
+    schemas: Mapping[str, Schema]
     parts: Sequence[Part]
     # What became of the lines behind all the parts, as the run that parsed them counted it.
     totals: Totals

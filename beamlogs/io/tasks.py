@@ -120,12 +120,13 @@ class TaskReader:
 
     def _whole(self, piece: Piece) -> Iterator[Block]:
         opener = partial(piece.open, self.storage_for)
-        if piece.size <= _SMALL_ARCHIVE and piece.path.endswith(".gz") and not piece.within:
+        if piece.size <= _SMALL_ARCHIVE and piece.path.endswith(".gz"):
             with opener() as file:
                 stored = file.read(_SMALL_ARCHIVE + 1)
-            if len(stored) == piece.size and (
-                text := unpack_at_once(stored, self.encoding, self.block_bytes)
-            ):
+            text = len(stored) == piece.size and unpack_at_once(
+                stored, self.encoding, self.block_bytes
+            )
+            if text and piece.within in (None, (0, len(text))):
                 yield Block([Segment(piece.source, 0, text)], stored_bytes=piece.size)
                 return
         with LogFile(opener, self.encoding) as log:

@@ -32,7 +32,7 @@ class Commit:
     data: DataFiles
     # The run's ledger as far as it was known before the run: all but files, totals and summary.
     draft: Ledger
-    # Whether it differs from the last in more than its number and its horizon.
+    # Whether it differs from the last in more than its number and a later horizon.
     is_news: bool
     # Rows that were stored before their record was whole, and what their lines were counted as.
     taken_back: dict[str, pl.DataFrame]
@@ -162,8 +162,8 @@ class Commit:
 
 
 def stored_totals(ledger: Ledger) -> Totals:
-    kept = ledger.totals
-    return Totals(**{key: Counter(kept[key]) if key in _COUNTERS else kept[key] for key in kept})
+    counters: dict[str, Any] = {key: Counter(ledger.totals.get(key)) for key in _COUNTERS}
+    return Totals(**ledger.totals | counters)
 
 
 def _iso(millis: int | None) -> str | None:

@@ -108,5 +108,5 @@ def encode_options(options: ParseOptions) -> dict[str, Any]:
 
 
 def decode_options(given: dict[str, Any]) -> ParseOptions:
-    files = [FormatFile(*each) for each in given.get("format_files", ())]
+    files: Any = [FormatFile(*each) for each in given.get("format_files", ())]
     return ParseOptions(**given | {"format_files": files})

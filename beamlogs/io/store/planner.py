@@ -90,7 +90,8 @@ class Planner:
             name: pl.concat(rows[name] for rows in self._taken_back if name in rows)
             for name in set().union(*self._taken_back)
         }
-        budget, is_news = Budget(request.max_bad_records, plan.most_lines), survey.logs != last.logs
+        budget = Budget(request.max_bad_records, plan.most_lines)
+        is_news = survey.logs != last.logs or (last.horizon is None and bool(request.keep))
         block_bytes = min(request.split_bytes or BLOCK_BYTES, BLOCK_BYTES)
         new_parser = partial(Parser, request.options)
         reading = ReadingRules(storage_for, new_parser, tables, budget, block_bytes, frozenset())

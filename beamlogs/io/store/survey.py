@@ -123,7 +123,8 @@ class Survey:
                         with self._open(text.file) as log:
                             text.checksums |= checksums(log.file, shorter)
                     except FileGone:
-                        return self._gone(text.file)
+                        self._gone(text.file)
+                        return None
                 return text
 
             return list(filter(None, pool.map(compared, texts)))

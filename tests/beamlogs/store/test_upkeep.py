@@ -110,7 +110,7 @@ def test_no_whole_address_is_stored(write_log, store):
         assert not any(end in text or end.encode() in data for end in ("100.77", "::77")), file
     assert b"100.77" not in gzip.decompress(next(store.glob("_ledger/*")).read_bytes())
     with pytest.warns(UserWarning, match="masked"):
-        beamlogs.read(store)
+        beamlogs.read(store, table="rejects")
 
 
 @pytest.mark.parametrize("made_with", [True, False])
