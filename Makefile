@@ -3,13 +3,15 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 SPARK := $(VENV)/installed-spark
+ESLINT := node_modules/.bin/eslint
 PRISM := $(HOME)/.cache/beamlogs/prism-2.78.0/prism
 
 .PHONY: demo test check-scanner fuzz engines test-runners test-clusters bench lint check-install api sample
 
 demo: $(INSTALLED)
-	$(BIN)/beamlogs report --input sample/access.log sample/app.log --output out \
-		--geo_db sample/geo.csv --routes /product/:id /category/:name /blog/:post \
+	$(BIN)/beamlogs report --input sample/shop.log.gz sample/app.log --output out \
+		--geo_db sample/geo.csv --asn_db sample/geo.csv \
+		--routes /product/:id /category/:name /blog/:post \
 		--step /product/:id /cart /checkout 'POST /checkout' /thank-you
 
 test: $(INSTALLED)
@@ -42,10 +44,11 @@ bench: $(SPARK)
 $(PRISM):
 	GOBIN=$(dir $(PRISM)) go install github.com/apache/beam/sdks/v2/go/cmd/prism@v2.78.0
 
-lint: $(INSTALLED)
+lint: $(INSTALLED) $(ESLINT)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(ESLINT) .
 
 check-install: $(INSTALLED)
 	bash .ci/check-install $(BIN)/python
@@ -55,6 +58,11 @@ api: $(INSTALLED)
 
 sample: $(INSTALLED)
 	$(BIN)/beamlogs generate --lines 4000 --seed 1 --output sample/access.log
+	$(BIN)/python sample/shop.py
+
+$(ESLINT): package.json
+	npm install --silent
+	touch $@
 
 $(INSTALLED): setup.py native/Cargo.lock $(wildcard native/src/*.rs)
 	$(PYTHON) -m venv $(VENV)

@@ -20,15 +20,15 @@ setup(
         "cachetools>=5",
         # Polars pickles a Python function inside an expression with it.
         "cloudpickle>=3",
+        # For its outlines of countries.
+        "countryinfo>=1.0.1,<2",
         "crawler-user-agents>=1.60",
         "crawlerdetect>=0.4",
         "deltalake>=1.7,<2",
         "maxminddb>=3",
         "numpy>=2",
-        "plotly>=6",
         "polars>=2.2,<3",
         "pyarrow>=21",
-        "pygal_maps_world>=1.0.2",
         "PyYAML>=6",
         "requests>=2.32",
         "rich>=13",

@@ -7,7 +7,7 @@ from datetime import timedelta
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from . import log_types, page_edges
+from . import log_types, page_edges, threats
 from .cli.addresses import ANONYMIZE, GEO, geo_lookup
 from .cli.command import Command
 from .cli.flags import (
@@ -40,6 +40,7 @@ _FLAGS = (
     *_borrowed(page_edges.COMMAND, "max_session_pages", "min_count"),
     top_flag("how many related pages, and next pages of dropouts", "10"),
     *_borrowed(log_types.COMMAND, "pattern"),
+    *_borrowed(threats.COMMAND, "crawler_ranges", "allow", "threat_rules"),
 )
 # The page lists these even at their defaults, and the others only where they were changed.
 _ALWAYS_LISTED = ("input", "timezone", "visitor", "gap")
@@ -55,13 +56,19 @@ def _launch(settings: Namespace, beam_args: list[str]) -> int:
 
 
 def _build(settings: Namespace, job: "Job") -> None:
-    from beamlogs import ReportOptions
+    from beamlogs import ReportOptions, ThreatOptions
     from beamlogs.transforms import Report
 
     from .cli import terminal
 
     options = options_from(settings, ReportOptions)
-    report = Report(options, lookup=geo_lookup(job), settings=_listed(settings))
+    report = Report(
+        options,
+        lookup=geo_lookup(job),
+        settings=_listed(settings),
+        threats=options_from(settings, ThreatOptions),
+        likely_sites=job.sites,
+    )
     job.read(hits=report.columns, events=report.event_columns, if_logged=Report.OPTIONAL_COLUMNS)
     job.warn_of_memory(all_requests=settings.requests == "all")
     parts = job.counted_logs() | report

@@ -39,7 +39,7 @@ def opened(browser, file, **options):
         page.on("console", lambda line: line.type == "error" and faults.append(line.text))
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda request: request.url != url and faults.append(request.url))
+        page.on("request", lambda sent: sent.url.split("#")[0] != url and faults.append(sent.url))
         page.goto(url)
         yield page
     assert not faults, faults

@@ -2,8 +2,9 @@
 
 import polars as pl
 
+from beamlogs.analysis.patterns.tables import Templates
 from beamlogs.model.totals import Totals
-from beamlogs.report import aggregates, shortlist, sites
+from beamlogs.report import aggregates, derived, errors, shortlist, sites
 from beamlogs.report.options import ReportOptions
 from beamlogs.report.page import ReportPage
 from beamlogs.report.traffic import TrafficRules
@@ -14,16 +15,23 @@ def aggregate_hits(hits, **options):
     return aggregates.merge(rules.aggregates(rules.classify(hits)))
 
 
-def page_of(found, buckets=1):
+def aggregate_events(events):
+    counts = errors.count_errors(events)
+    found = errors.error_aggregates(counts, Templates.mined(counts), "UTC")
+    minutes = events.group_by("level", start=pl.col("time").dt.truncate("1m")).len("count")
+    return aggregates.merge(pl.concat([found, derived.level_aggregates(minutes, "UTC")]))
+
+
+def page_of(found, buckets=1, **options):
     parts = found.with_columns(bucket=pl.col("name").hash() % buckets)
     parts = parts.partition_by("bucket", include_key=False)
     listed = shortlist.join_shortlists(map(shortlist.shortlist, parts))
-    page = ReportPage(ReportOptions(), {}, located=True)
+    page = ReportPage(ReportOptions(**options), {}, located=True)
     return page.render(listed, sites.guess_sites(listed, ()), Totals())[1]
 
 
 def tile(page, label):
-    return page.locator(f'.tile[data-label="{label}"] b').inner_text()
+    return page.locator(f'main .tile[data-label="{label}"] b').inner_text()
 
 
 def count(page, label):
@@ -40,10 +48,26 @@ def counts(page, card):
     return {name: int(number.replace(",", "")) for name, number, *_ in rows(page, card)}
 
 
+def values(page, card):
+    """A chart's values, as its table has them: each row by the titles of the columns."""
+    table = page.locator(f"#{card} details")
+    if table.get_attribute("open") is None:
+        table.locator("summary").press("Enter")
+    table.locator("tbody tr").first.wait_for()
+    while (more := table.locator(".more").first).is_visible():
+        more.press("Enter")
+    titles = table.locator("th").all_text_contents()
+    return [dict(zip(titles, row, strict=True)) for row in rows(page, f"{card} details")]
+
+
 def charted(page, card):
-    """The sum of each trace of a card's chart."""
-    sums = "plot => plot.data.map(trace => [trace.name, trace.y.reduce((a, b) => a + b)])"
-    return dict(page.locator(f"#{card} .js-plotly-plot").evaluate(sums))
+    """The sum of each series of a card's chart."""
+    found = values(page, card)
+    return {n: sum(int(row[n].replace(",", "")) for row in found) for n in list(found[0])[1:]}
+
+
+def sort_by(page, card, title):
+    page.locator(f"#{card} th").get_by_role("button", name=title).click()
 
 
 def narrow(page, audience, first, last):

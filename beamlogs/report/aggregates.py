@@ -28,7 +28,8 @@ HOUR, SLOT, MINUTE = timedelta(hours=1), timedelta(minutes=5), timedelta(minutes
 # Of a list, for people, and again for bots. It is also the most minutes that are drawn as such.
 MOST_NAMES = 500
 # Longer than any real address. It bounds what the worker that draws the page must hold.
-_LONGEST_NAME = 2000
+LONGEST_NAME = 2000
+COUNT_ONLY = {"bot": None, "views": 0, "amount": 0}
 
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 
@@ -44,7 +45,7 @@ def aggregate(rows: Frame, kind: str, name: Any, detail: Any = None, **given: An
         .agg(pl.col(MEASURES).cast(pl.Int64).sum())
         .select(
             pl.lit(kind).alias("kind"),
-            pl.col("name", "detail").cast(pl.String).str.slice(0, _LONGEST_NAME),
+            pl.col("name", "detail").cast(pl.String).str.slice(0, LONGEST_NAME),
             pl.col("day").cast(pl.Date),
             pl.col("bot").cast(pl.Boolean),
             *MEASURES,
@@ -59,10 +60,10 @@ def few_minutes(rows: pl.LazyFrame) -> pl.LazyFrame:
 
 def tell_of_cut_names(aggregates: pl.DataFrame) -> Totals:
     lengths = pl.col("name", "detail").str.len_chars()
-    if not aggregates.select(pl.any_horizontal(lengths >= _LONGEST_NAME).any()).item():
+    if not aggregates.select(pl.any_horizontal(lengths >= LONGEST_NAME).any()).item():
         return Totals()
     warning = (
-        f"the report's lists cut names at {_LONGEST_NAME:,} characters, so those that differ only "
+        f"the report's lists cut names at {LONGEST_NAME:,} characters, so those that differ only "
         "beyond that share a row. `beamlogs parse` keeps them whole."
     )
     return Totals(warnings={warning})
@@ -74,10 +75,9 @@ def merge(aggregates: pl.DataFrame) -> pl.DataFrame:
 
 def masked(aggregates: pl.DataFrame) -> pl.DataFrame:
     """With addresses masked. The column `client` also has its host names masked."""
-    clients = mask_batch(of_kind(aggregates, "client").rename({"name": "client"}), AGGREGATES.name)
-    others = mask_batch(
-        aggregates.filter(~pl.col("kind").is_in(["client", "visit"])), AGGREGATES.name
-    )
+    of_client = pl.col("kind").str.starts_with("client")
+    clients = mask_batch(aggregates.filter(of_client).rename({"name": "client"}), AGGREGATES.name)
+    others = mask_batch(aggregates.filter(~of_client, pl.col("kind") != "visit"), AGGREGATES.name)
     return pl.concat([clients.rename({"client": "name"}), others, of_kind(aggregates, "visit")])
 
 
@@ -88,6 +88,14 @@ def of_kind(aggregates: pl.DataFrame, *kinds: str) -> pl.DataFrame:
 def for_each_audience(aggregates: pl.DataFrame) -> pl.DataFrame:
     """Each row twice, once for everyone: for figures that do not add up across audiences."""
     return pl.concat([aggregates, aggregates.with_columns(bot=pl.lit(None, pl.Boolean))])
+
+
+def sketches(aggregates: pl.DataFrame, bucket: str) -> pl.DataFrame:
+    return aggregates.with_columns(bucket=pl.col(bucket).cast(pl.Int64))
+
+
+def words(*columns: str) -> pl.Expr:
+    return pl.concat_str(columns, separator=" ", ignore_nulls=True)
 
 
 def local_day(zone: str) -> pl.Expr:

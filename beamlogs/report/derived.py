@@ -1,8 +1,20 @@
-"""The aggregates of sessions, related pages, and application logs."""
+"""The aggregates of sessions, related pages, and the levels of application logs."""
 
 import polars as pl
 
-from .aggregates import HOUR, MINUTE, SLOT, aggregate, few_minutes, interval_name, local_day
+from ..analysis.acquisition import count_cohorts, visitor_weeks
+from ..columns.channels import CAMPAIGN
+from .aggregates import (
+    COUNT_ONLY,
+    HOUR,
+    MINUTE,
+    SLOT,
+    aggregate,
+    few_minutes,
+    interval_name,
+    local_day,
+)
+from .errors import ERROR_LEVELS
 from .options import ReportOptions
 
 PATH_STEPS = 4
@@ -11,13 +23,13 @@ PATH_SEPARATOR = "\n"
 # In seconds. The page has a label for each band.
 _DURATION_BANDS = (10, 30, 60, 180, 600, 1800)
 SCORE_UNIT = 1_000_000
-_COUNT_ONLY = {"bot": None, "views": 0, "amount": 0}
-# Also hexadecimal ones, such as request ids.
-_NUMBER = r"(?-u)\b[0-9a-f]*[0-9][0-9a-f]*\b|[0-9]+"
 
 
 def session_aggregates(sessions: pl.DataFrame, options: ReportOptions) -> pl.DataFrame:
-    """`count` is sessions, `views` their bounces, and `amount` their milliseconds."""
+    """`count` is sessions, `views` their bounces, and `amount` their milliseconds.
+
+    Of channels and campaigns, `amount` is their hits.
+    """
     bounced = pl.col("hits") == 1
     rows = (
         sessions.drop("times", "paths")
@@ -32,7 +44,11 @@ def session_aggregates(sessions: pl.DataFrame, options: ReportOptions) -> pl.Dat
         .lazy()
     )
     longer = pl.sum_horizontal(pl.col("duration_s") >= limit for limit in _DURATION_BANDS)
+    visit = pl.when("is_returning").then(pl.lit("returning")).otherwise(pl.lit("new"))
+    tagged = rows.filter(pl.any_horizontal(pl.col(CAMPAIGN).is_not_null()))
     kinds = [
+        aggregate(rows, "channel", "channel", visit, amount="hits"),
+        aggregate(tagged, "campaign", _campaign_name(), visit, amount="hits"),
         aggregate(rows, "duration", pl.when(bounced).then(0).otherwise(longer + 1)),
         aggregate(rows, "depth", pl.lit("pages"), count="hits"),
         aggregate(rows, "entry", "entry_page"),
@@ -40,6 +56,18 @@ def session_aggregates(sessions: pl.DataFrame, options: ReportOptions) -> pl.Dat
         aggregate(rows, "path", "path"),
     ]
     return pl.concat(pl.collect_all(kinds))
+
+
+def _campaign_name() -> pl.Expr:
+    """The three parameters as one name. Each is cut, so that a name's limit spares the last."""
+    tags = pl.col(CAMPAIGN).fill_null("").str.replace_all(PATH_SEPARATOR, " ").str.head(600)
+    return pl.concat_str(tags, separator=PATH_SEPARATOR)
+
+
+def retention_aggregates(sessions: pl.DataFrame, zone: str) -> pl.DataFrame:
+    """From all the sessions of some visitors, before they are masked."""
+    cohorts = count_cohorts(visitor_weeks(sessions, zone))
+    return aggregate(cohorts, "cohort", "cohort", "week", day=None, count="visitors", **COUNT_ONLY)
 
 
 def _first_moves(paths: pl.Series) -> pl.Series:
@@ -52,7 +80,7 @@ def _first_moves(paths: pl.Series) -> pl.Series:
 
 
 def related_aggregates(related: pl.DataFrame) -> pl.DataFrame:
-    """`count` is the rank, and `amount` the score in millionths."""
+    """`count` is the rank, `views` the shared sessions, and `amount` the score in millionths."""
     score = (pl.col("score") * SCORE_UNIT).round()
     return aggregate(
         related,
@@ -62,30 +90,28 @@ def related_aggregates(related: pl.DataFrame) -> pl.DataFrame:
         day=None,
         bot=False,
         count="rank",
-        views=0,
+        views="sessions",
         amount=score,
     )
 
 
 def level_aggregates(intervals: pl.DataFrame, zone: str) -> pl.DataFrame:
-    """From `level_intervals` of a minute."""
+    """From `level_intervals` of a minute.
+
+    The `views` of a slot are its errors, and its `amount` is those and its warnings.
+    """
     rows = intervals.with_columns(time=pl.col("start").dt.convert_time_zone("UTC")).with_columns(
-        day=local_day(zone), **_COUNT_ONLY
+        day=local_day(zone), **COUNT_ONLY
     )
     hours = aggregate(rows, "level_hour", interval_name(HOUR, zone), "level")
     minutes = few_minutes(rows.lazy().with_columns(minute=interval_name(MINUTE, "UTC")))
-    return pl.concat([hours, aggregate(minutes, "level_minute", "minute", "level").collect()])
-
-
-def error_aggregates(events: pl.DataFrame, zone: str) -> pl.DataFrame:
-    """Errors by the first line of their message, with its numbers masked."""
-    first_line = pl.col("message").fill_null("").str.extract(r"^([^\n]{0,300})")
-    errors = events.filter(pl.col("level").is_in(["ERROR", "FATAL"])).with_columns(
-        text=first_line.str.replace_all(_NUMBER, "#"), day=local_day(zone), count=1, **_COUNT_ONLY
+    errors = pl.col("count") * pl.col("level").is_in(ERROR_LEVELS)
+    grave = pl.col("count") * pl.col("level").is_in(["WARN", *ERROR_LEVELS])
+    slots = aggregate(rows, "level_slot", interval_name(SLOT, "UTC"), views=errors, amount=grave)
+    return pl.concat(
+        [hours, slots, aggregate(minutes, "level_minute", "minute", "level").collect()]
     )
-    bursts = aggregate(errors, "level_burst", interval_name(SLOT, zone), "text")
-    return pl.concat([bursts, aggregate(errors, "message", "text", "level")])
 
 
 def match_aggregates(matches: pl.DataFrame) -> pl.DataFrame:
-    return aggregate(matches, "match", "match", "level", day=None, **_COUNT_ONLY)
+    return aggregate(matches, "match", "match", "level", day=None, **COUNT_ONLY)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
+from ..columns.sites import to_sites
 from ..model.options import ASSET_EXTENSIONS, Selection
 from ..model.values import to_names, to_zone
-from .sites import to_sites
 
 
 @dataclass(frozen=True, kw_only=True)

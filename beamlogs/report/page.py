@@ -1,7 +1,7 @@
 """Put the report's page together."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import files
 from typing import Any
 
@@ -9,18 +9,26 @@ import polars as pl
 
 from ..model.sketch import RELATIVE_ERROR
 from ..model.totals import Totals
+from .html import embedded_json, offline_page
+from .incidents import INCIDENT_DAYS, bursts, incidents
 from .options import ReportOptions
-from .packing import Packer, without_referrers
-from .plotly_page import embedded_json, offline_page, package_text
+from .packing import Packer
+from .sites import without_referrers
+from .tables import retention
+from .world import world_map
 
 FILE_NAME = "report.html"
 MOST_BYTES = 7_900_000
 _SCRIPTS = (
-    *("data", "format", "widgets", "charts"),
-    *("when", "what", "who", "journeys", "levels", "trust", "main"),
+    *("view", "data", "lists", "time", "detail", "summary"),
+    *("when", "what", "who", "acquisition", "flow", "journeys", "funnel"),
+    *("threats", "levels", "trust", "main"),
 )
 _MOST_NOTES, _NOTE_CHARACTERS = 30, 400
 _SHRINK = 0.6
+_CRAWLERS_NAMED = 5
+# The page shows so many of the latest cohorts, each for as many weeks.
+_COHORTS = 13
 
 
 @dataclass(frozen=True)
@@ -35,39 +43,48 @@ class ReportPage:
         shortlist: pl.DataFrame,
         guessed: list[str],
         totals: Totals,
-        funnel: Sequence[pl.DataFrame] = (),
+        **tables: Sequence[pl.DataFrame],
     ) -> tuple[str, bytes]:
-        shortlist = without_referrers(shortlist, guessed)
+        """`tables` are batches of the funnel's and the threats' tables, and of more aggregates."""
+        shortlist = pl.concat([without_referrers(shortlist, guessed), *tables.pop("clients", ())])
         sites = list(self.options.site or guessed)
         title = f"{sites[0]}: log report" if len(sites) == 1 else "Log report"
-        steps = pl.concat(funnel).sort("step").to_dicts() if funnel else []
         fixed = {
             "timezone": self.options.timezone,
             "sites": _notes(sites),
             "sitesGuessed": bool(guessed),
             "journeyBots": self.options.journeys.bots,
             "journeyRequests": self.options.journeys.requests,
-            "located": self.located,
+            "world": world_map() if self.located else None,
+            "incidentDays": INCIDENT_DAYS,
+            "cohorts": _COHORTS,
             "sketchError": RELATIVE_ERROR,
-            "funnel": steps,
             "trust": self._trust(totals),
         }
         parts = {
             "title": title[:_NOTE_CHARACTERS],
-            "body": _asset("body.html") + (_world_map() if self.located else ""),
+            "body": _asset("body.html"),
             "script": "\n".join(_asset(f"{name}.js") for name in _SCRIPTS),
             "style": _asset("report.css"),
         }
+        found = {name: pl.concat(batches) for name, batches in tables.items() if batches}
+        if "crawler_costs" in found:
+            found["crawler_costs"] = _by_purpose(found["crawler_costs"])
+        found |= _findings(shortlist)
         room = MOST_BYTES - len(offline_page(**parts, data=fixed))
-        return FILE_NAME, offline_page(**parts, data=fixed | self._fit(shortlist, room))
+        return FILE_NAME, offline_page(**parts, data=fixed | self._fit(shortlist, found, room))
 
-    def _fit(self, shortlist: pl.DataFrame, room: int) -> dict[str, Any]:
-        scale = 1.0
+    def _fit(
+        self, shortlist: pl.DataFrame, tables: dict[str, pl.DataFrame], room: int
+    ) -> dict[str, Any]:
+        packer = Packer.of(shortlist, self.options)
         while True:
-            data = Packer(shortlist, self.options.timezone, scale).pack()
-            if len(embedded_json(data).encode()) <= room or scale < 1e-4:
+            rows = {name: packer.rows(table) for name, table in tables.items()}
+            data = packer.pack() | {"tables": rows}
+            size = len(embedded_json(data).encode())
+            if size <= room or packer.scale < 1e-4:
                 return data
-            scale *= _SHRINK
+            packer = replace(packer, scale=packer.scale * min(_SHRINK, (room / size) ** 0.5))
 
     def _trust(self, totals: Totals) -> dict[str, Any]:
         summary = totals.summary({})
@@ -91,7 +108,17 @@ def _asset(name: str) -> str:
     return (files(__package__) / "assets" / name).read_text(encoding="utf-8")
 
 
-def _world_map() -> str:
-    """An SVG whose groups have the country codes as classes."""
-    svg = package_text("pygal_maps_world", "pygal_maps_world/worldmap.svg")
-    return f'<template id="world">{svg}</template>'
+def _by_purpose(costs: pl.DataFrame) -> pl.DataFrame:
+    busiest = pl.col("crawler").head(_CRAWLERS_NAMED).str.join(", ")
+    kinds = costs.group_by("crawler_kind").agg(pl.sum("hits", "bytes"), busiest=busiest)
+    return kinds.sort(-pl.col("hits"), "crawler_kind")
+
+
+def _findings(shortlist: pl.DataFrame) -> dict[str, pl.DataFrame]:
+    is_late = pl.col("cohort").rank("dense", descending=True) <= _COHORTS
+    return {
+        "burst": bursts(shortlist, "slot", "burst"),
+        "level_burst": bursts(shortlist, "level_slot", "level_burst"),
+        "incidents": incidents(shortlist),
+        "retention": retention(shortlist).filter(is_late, pl.col("week") < _COHORTS),
+    }

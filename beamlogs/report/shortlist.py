@@ -7,36 +7,45 @@ import polars as pl
 from ..model.batches import detach
 from .aggregates import (
     AGGREGATES,
+    COUNT_ONLY,
     MEASURES,
-    MOST_NAMES,
     aggregate,
     for_each_audience,
     merge,
     of_kind,
 )
+from .ranks import rank_names
 
-# Kinds with any number of names. The others grow with the days only.
+# Every hit is in exactly one of these.
+PATH_LISTS = ("page", "asset", "not_found", "request")
+# Kinds with any number of names. The others grow with the days only, or are attached to these.
 LISTS = (
-    *("page", "asset", "not_found", "request", "referrer", "embedder", "host", "status"),
-    *(
-        "client",
-        "browser",
-        "system",
-        "device",
-        "crawler",
-        "country",
-        "city",
-        "network",
-        "edge",
-        "cache",
-    ),
-    *("entry", "exit", "path", "route_latency", "message", "match"),
+    *(*PATH_LISTS, "referrer", "embedder", "host", "status"),
+    *("client", "browser", "system", "device", "crawler"),
+    *("country", "city", "network", "edge", "cache"),
+    *("entry", "exit", "path", "campaign", "route_latency", "error", "match"),
     *("minute", "burst", "level_minute", "level_burst"),
 )
-# Lists whose details are logged text, and how many of those each name keeps.
-_DETAILED, _MOST_DETAILS = ("not_found", "request", "referrer", "burst", "level_burst"), 5
-# A name with one great day matters to a reader who narrows to that day, but less than the rest.
-_PEAK_HANDICAP = 4
+# Kinds that tell more of a name, and are kept while one of these lists keeps it.
+ATTACHED = {
+    **dict.fromkeys(("related", "path_answer", "path_hour"), PATH_LISTS),
+    **dict.fromkeys(
+        ("client_request", "client_status", "client_agent", "client_hour"), ("client",)
+    ),
+    **dict.fromkeys(("crawler_request", "crawler_status", "crawler_hour"), ("crawler",)),
+    **dict.fromkeys(("error_seen", "error_hour"), ("error",)),
+}
+# Kinds whose details are logged text, and how many of those each name keeps.
+_MOST_DETAILS = {
+    **dict.fromkeys(("not_found", "request", "referrer", "burst", "level_burst"), 5),
+    **dict.fromkeys(("client_request", "crawler_request", "path_answer"), 20),
+    "client_agent": 5,
+}
+_OWNERS = pl.DataFrame(
+    [(owner, kind) for kind, owners in ATTACHED.items() for owner in owners],
+    ["kind", "attached"],
+    orient="row",
+)
 _NAME = ["kind", "name"]
 
 
@@ -44,57 +53,37 @@ def shortlist(bucket: pl.DataFrame) -> pl.DataFrame:
     """From merged aggregates, among which are all those of their names."""
     lists = of_kind(bucket, *LISTS)
     distinct = lists.select(_NAME).unique()
-    others = bucket.filter(~pl.col("kind").is_in([*LISTS, "visit"]))
     whole = [
         aggregate(lists, "total", "kind"),
-        aggregate(distinct, "distinct", "kind", day=None, bot=None, count=1, views=0, amount=0),
+        aggregate(distinct, "distinct", "kind", day=None, count=1, **COUNT_ONLY),
         *_count_visitors(of_kind(bucket, "visit")),
     ]
-    return detach(merge(_fold_details(_cut(pl.concat([lists, others, *whole])))))
+    kept = _cut(bucket.filter(~pl.col("kind").is_in(["visit", "message"])))
+    return detach(merge(pl.concat([fold_details(kept), *whole])))
 
 
 def join_shortlists(shortlists: Iterable[pl.DataFrame]) -> pl.DataFrame:
     return detach(_cut(merge(pl.concat([AGGREGATES.empty(), *shortlists]))))
 
 
-def rank_names(lists: pl.DataFrame) -> pl.DataFrame:
-    """Each name's best `rank`: among people, among bots, or by its busiest day.
-
-    Within a part of the names it is never worse than among all, so parts can be cut early.
-    """
-    count, bot = pl.col("count"), pl.col("bot").fill_null(False)
-    scores = (
-        lists.group_by(*_NAME, "day")
-        .agg(people=(count * ~bot).sum(), bots=(count * bot).sum())
-        .group_by(_NAME)
-        .agg(pl.col("people", "bots").sum(), peak=(pl.col("people") + pl.col("bots")).max())
-        .sort("name")
-    )
-
-    def rank(score: str) -> pl.Expr:
-        place = pl.col(score).rank("ordinal", descending=True).over("kind")
-        return pl.when(pl.col(score) > 0).then(place)
-
-    best = pl.min_horizontal(rank("people"), rank("bots"), rank("peak") * _PEAK_HANDICAP)
-    return scores.select(*_NAME, rank=best)
-
-
 def _cut(aggregates: pl.DataFrame) -> pl.DataFrame:
-    lists = of_kind(aggregates, *LISTS)
-    kept = rank_names(lists).filter(pl.col("rank") <= MOST_NAMES).select(_NAME)
-    related = of_kind(kept, "page").with_columns(kind=pl.lit("related"))
-    cut = pl.col("kind").is_in([*LISTS, "related"])
-    listed = aggregates.filter(cut).join(pl.concat([kept, related]), _NAME, how="semi")
-    return pl.concat([listed, aggregates.filter(~cut)])
+    kept = rank_names(of_kind(aggregates, *LISTS))
+    attached = kept.join(_OWNERS, "kind").select(kind="attached", name="name")
+    cut = pl.col("kind").is_in([*LISTS, *ATTACHED])
+    names = pl.concat([kept.select(_NAME), attached])
+    return pl.concat([aggregates.filter(cut).join(names, _NAME, "semi"), aggregates.filter(~cut)])
 
 
-def _fold_details(aggregates: pl.DataFrame) -> pl.DataFrame:
-    detailed = of_kind(aggregates, *_DETAILED).drop_nulls("detail")
+def fold_details(aggregates: pl.DataFrame) -> pl.DataFrame:
+    """The rarer details of each name become null."""
+    place = pl.col("count").rank("ordinal", descending=True).over(_NAME)
     rare = (
-        detailed.group_by(*_NAME, "detail")
+        of_kind(aggregates, *_MOST_DETAILS)
+        .drop_nulls("detail")
+        .group_by(*_NAME, "detail")
         .agg(pl.col("count").sum())
         .sort("detail")
-        .filter(pl.col("count").rank("ordinal", descending=True).over(_NAME) > _MOST_DETAILS)
+        .filter(place > pl.col("kind").replace_strict(_MOST_DETAILS, return_dtype=pl.UInt32))
         .select(*_NAME, "detail", rare=True)
     )
     return (

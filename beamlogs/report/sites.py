@@ -4,32 +4,11 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from ..model.errors import UsageError
-from .aggregates import of_kind
+from .aggregates import MEASURES, of_kind
 
 _SCHEME = r"[a-z][a-z0-9+.-]*://"
 # Of paths. One or two are too few: /search and /blog/feed are pages of many sites.
 _SEGMENTS_IN_COMMON = 3
-
-
-def host_of(addresses: pl.Expr) -> pl.Expr:
-    """The host of a URL or of a bare name: in lower case, with no `www.` and no port."""
-    host = rf"^(?:{_SCHEME})?(?:[^/@]*@)?(?:www\.)?(\[[^\]/]*\]|[^/:?#]+)"
-    return addresses.str.to_lowercase().str.extract(host).str.strip_chars_end(".")
-
-
-def to_sites(names: Sequence[str]) -> tuple[str, ...]:
-    typed = [name.strip().removeprefix("*.") for each in names for name in each.split(",")]
-    hosts = pl.select(host_of(pl.lit(pl.Series(typed, dtype=pl.String)))).to_series()
-    if hosts.has_nulls():
-        raise UsageError("--site takes host names, such as example.com")
-    return tuple(hosts)
-
-
-def is_site(hosts: pl.Expr, sites: Sequence[str]) -> pl.Expr:
-    """Whether each host is one of the sites, or a subdomain of one."""
-    dotted = pl.lit(".") + hosts
-    return pl.any_horizontal(pl.lit(False), *(dotted.str.ends_with(f".{site}") for site in sites))
 
 
 def outside_only(referrers: pl.DataFrame, guessed: list[str]) -> pl.DataFrame:
@@ -55,3 +34,15 @@ def guess_sites(aggregates: pl.DataFrame, given: Sequence[str]) -> list[str]:
         .filter(pl.col("segments") >= _SEGMENTS_IN_COMMON, pl.col("common") * 2 > pl.col("all"))
     )
     return sorted({*leader, *mirrors["name"]})
+
+
+def without_referrers(shortlist: pl.DataFrame, sites: list[str]) -> pl.DataFrame:
+    """The shortlist as if those sites had referred nothing."""
+    is_own = (pl.col("kind") == "referrer") & pl.col("name").is_in(sites)
+    own = shortlist.filter(is_own)
+    about = {"name": pl.lit("referrer"), "detail": pl.lit(None, pl.String)}
+    hits = own.with_columns(-pl.col(MEASURES), kind=pl.lit("total"), **about)
+    names = own.unique("name").with_columns(
+        kind=pl.lit("distinct"), count=pl.lit(-1, pl.Int64), **about
+    )
+    return pl.concat([shortlist.filter(~is_own), hits, names])

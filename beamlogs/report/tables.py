@@ -1,18 +1,19 @@
 """The full tables behind the page's lists, from a bucket of merged aggregates."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import polars as pl
 
+from ..analysis.acquisition import CAMPAIGNS, CHANNELS, RETENTION, retention_table
+from ..columns.channels import CAMPAIGN
 from ..model.sketch import percentiles
 from ..model.tables import Table
-from .aggregates import AGGREGATES, named_time, of_kind
+from .aggregates import AGGREGATES, named_time, of_kind, sketches
 from .derived import PATH_SEPARATOR
+from .ranks import PERCENTILES
 from .traffic import CLOUDFRONT_COLUMNS
-
-PERCENTILES = {"p50_ms": 50, "p95_ms": 95, "p99_ms": 99}
 
 # By kind of aggregate: the table, and the columns for its name and its detail.
 _HIT_LISTS = {
@@ -45,6 +46,8 @@ TABLE_NAMES = {kind: names[0] for kind, names in (_HIT_LISTS | _SESSION_LISTS).i
     "route_latency": "latency",
     "match": "top_matches",
     "message": "error_messages",
+    "channel": CHANNELS.name,
+    "campaign": CAMPAIGNS.name,
 }
 
 
@@ -65,6 +68,8 @@ def full_tables(zone: str, columns_read: Collection[str]) -> list[FullTable]:
         FullTable("hour", ("start", "status", "bot"), partial(_histogram, zone=zone)),
         FullTable("route_latency", ("-count", "path"), _latency),
         FullTable("message", ("-count", "message", "level"), _messages),
+        FullTable("channel", CHANNELS.order, partial(_acquired, table=CHANNELS, keys=["channel"])),
+        FullTable("campaign", CAMPAIGNS.order, partial(_acquired, table=CAMPAIGNS, keys=CAMPAIGN)),
         *(
             FullTable(kind, ("-hits", *columns), partial(_hit_list, columns=columns))
             for kind, (_, *columns) in _HIT_LISTS.items()
@@ -101,8 +106,24 @@ def daily_totals(shortlist: pl.DataFrame) -> pl.DataFrame:
 DAILY_TOTALS = Table("daily_totals", daily_totals(AGGREGATES.empty()).schema, ("day",))
 
 
-def sketches(aggregates: pl.DataFrame, bucket: str) -> pl.DataFrame:
-    return aggregates.with_columns(bucket=pl.col(bucket).cast(pl.Int64))
+def retention(shortlist: pl.DataFrame) -> pl.DataFrame:
+    cohorts = of_kind(shortlist, "cohort").select(
+        cohort=pl.col("name").str.to_date("%F"), week="detail", visitors="count"
+    )
+    return RETENTION.conform(retention_table(cohorts.cast({"week": pl.Int64})))
+
+
+def _acquired(aggregates: pl.DataFrame, table: Table, keys: Sequence[str]) -> pl.DataFrame:
+    sessions, parts = pl.col("count"), pl.col("name").str.splitn(PATH_SEPARATOR, len(keys)).struct
+    named = {key: parts[index].replace("", None) for index, key in enumerate(keys)}
+    counts = aggregates.group_by(**named).agg(
+        sessions=sessions.sum(),
+        new_sessions=sessions.filter(detail="new").sum(),
+        returning_sessions=sessions.filter(detail="returning").sum(),
+        bounces=pl.sum("views"),
+        hits=pl.sum("amount"),
+    )
+    return table.conform(counts)
 
 
 def _histogram(aggregates: pl.DataFrame, zone: str) -> pl.DataFrame:

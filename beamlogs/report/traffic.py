@@ -9,6 +9,7 @@ from ..columns.agents import name_agents
 from ..columns.bots import is_bot
 from ..columns.routes import Routes
 from ..columns.selection import is_asset, is_page_view
+from ..columns.sites import host_of, is_site
 from ..columns.visitors import Visitor
 from ..model.sketch import sketch_bucket
 from .aggregates import (
@@ -20,15 +21,16 @@ from .aggregates import (
     few_minutes,
     interval_name,
     local_day,
+    words,
 )
 from .options import ReportOptions
-from .sites import host_of, is_site
 
 _READ = {"time", "client", "host", "method", "path", "status", "bytes", "referrer", "user_agent"}
 # Columns that only some inputs have, and the kind of aggregate that each gives.
 CLOUDFRONT_COLUMNS = {"edge_location": "edge", "result_type": "cache"}
 # Other sites embed pictures and films, but seldom these.
 _PAGE_PARTS = (".css", ".js", ".woff2")
+_NO_PATH = "(no path)"
 _BY_MINUTE = HistogramRules(MINUTE, ("status", "bot", "view"), "UTC")
 
 
@@ -57,13 +59,15 @@ class TrafficRules:
             tests.append(~pl.col("bot"))
         return classified.filter(True, *tests).drop("bot", "view", "asset", "logged_path")
 
-    def aggregates(self, classified: pl.DataFrame) -> pl.DataFrame:
+    def aggregates(self, classified: pl.DataFrame, by_hour: bool = True) -> pl.DataFrame:
+        """With `by_hour`, each path, client and crawler is also counted by the hour."""
         hits = self._with_times(classified).with_columns(
             count=pl.lit(1, pl.Int64),
             views=pl.col("view").cast(pl.Int64),
             amount=pl.col("bytes"),
         )
-        parts = (self._times, _requests, self._referrers, self._visitors, _places, _latencies)
+        parts = [self._times, _requests, self._referrers, self._visitors, _crawls, _places]
+        parts += [_latencies, _hours] if by_hour else [_latencies]
         return pl.concat(
             pl.collect_all([aggregates for part in parts for aggregates in part(hits)])
         )
@@ -82,8 +86,10 @@ class TrafficRules:
         yield aggregate(times, "hour", "hour", "status")
         yield aggregate(few_minutes(times), "minute", "minute", "status")
         yield aggregate(times, "status", "status")
+        failed = pl.col("hits") * pl.col("status").is_between(500, 599)
+        yield aggregate(times, "slot", interval_name(SLOT, "UTC"), views=failed, amount=0)
         errors = hits.lazy().filter(pl.col("status").is_between(500, 599))
-        yield aggregate(errors, "burst", interval_name(SLOT, "UTC"), _words("status", "path"))
+        yield aggregate(errors, "burst", interval_name(SLOT, "UTC"), words("status", "path"))
 
     def _referrers(self, hits: pl.DataFrame) -> Iterator[pl.LazyFrame]:
         part = pl.any_horizontal(pl.col("path").str.ends_with(ending) for ending in _PAGE_PARTS)
@@ -114,7 +120,7 @@ def _requests(hits: pl.DataFrame) -> Iterator[pl.LazyFrame]:
     """Every hit is in exactly one of four lists."""
     missing = pl.col("status").eq_missing(404)
     served = pl.col("asset") & (pl.col("status") < 400).fill_null(False)
-    path = pl.col("path").fill_null("(no path)")
+    path = pl.col("path").fill_null(_NO_PATH)
     rows = _added_up(hits, "path", "method", "status", "view", "asset")
     yield aggregate(rows.filter("view"), "page", "path")
     yield aggregate(rows.filter(served), "asset", "path")
@@ -122,7 +128,24 @@ def _requests(hits: pl.DataFrame) -> Iterator[pl.LazyFrame]:
     broken = hits.lazy().filter(missing).with_columns(path="logged_path")
     yield aggregate(broken, "not_found", path, "referrer")
     others = rows.filter(~pl.col("view"), ~served, ~missing)
-    yield aggregate(others, "request", path, _words("method", "status"))
+    yield aggregate(others, "request", path, words("method", "status"))
+    yield aggregate(rows.filter(~missing), "path_answer", path, words("method", "status"))
+    yield aggregate(broken, "path_answer", path, words("method", "status"))
+
+
+def _crawls(hits: pl.DataFrame) -> Iterator[pl.LazyFrame]:
+    bots = _added_up(hits.filter("bot"), "user_agent", "method", "path", "status")
+    rows = name_agents(bots.collect()).lazy()
+    yield aggregate(rows, "crawler_request", "crawler", words("method", "path", "status"), day=None)
+    yield aggregate(rows, "crawler_status", "crawler", "status", day=None)
+
+
+def _hours(hits: pl.DataFrame) -> Iterator[pl.LazyFrame]:
+    listed = pl.when(pl.col("status") == 404).then("logged_path").otherwise("path")
+    yield aggregate(hits.lazy(), "path_hour", listed.fill_null(_NO_PATH), "hour")
+    yield aggregate(hits.lazy(), "client_hour", "client", "hour")
+    bots = name_agents(_added_up(hits.filter("bot"), "user_agent", "hour").collect())
+    yield aggregate(bots.lazy(), "crawler_hour", "crawler", "hour")
 
 
 def _places(hits: pl.DataFrame) -> Iterator[pl.LazyFrame]:
@@ -131,7 +154,7 @@ def _places(hits: pl.DataFrame) -> Iterator[pl.LazyFrame]:
             yield aggregate(hits.lazy(), kind, column)
     if "asn" in hits.columns:
         networks = _added_up(hits, "asn", "as_owner").with_columns(asn=pl.format("AS{}", "asn"))
-        yield aggregate(networks.drop_nulls("asn"), "network", _words("asn", "as_owner"))
+        yield aggregate(networks.drop_nulls("asn"), "network", words("asn", "as_owner"))
     if "country_code" in hits.columns:
         places = _added_up(hits, "city", "region", "country_code")
         yield aggregate(places, "country", "country_code")
@@ -146,8 +169,7 @@ def _latencies(hits: pl.DataFrame) -> Iterator[pl.LazyFrame]:
         timed = timed.drop_nulls("bucket")
         # A sketch for every route and day would outgrow the page.
         yield aggregate(timed, "route_latency", "path", "bucket", day=None)
-        yield aggregate(timed, "latency", "bucket")
-
-
-def _words(*columns: str) -> pl.Expr:
-    return pl.concat_str(columns, separator=" ", ignore_nulls=True)
+        yield aggregate(timed, "latency", "hour", "bucket")
+        # Each is counted under the next power of two, since those are the limits of incidents.
+        limit = 2 ** pl.col("duration_ms").clip(1).log(2).ceil()
+        yield aggregate(timed, "slow_slot", interval_name(SLOT, "UTC"), limit, bot=None)

@@ -34,14 +34,14 @@ def many_hits(count, apart, **columns):
 
 
 def test_the_page_stays_small_over_years_of_distinct_text():
-    long = "<" * 320
+    long = "<" * 2500
     texts = {"path": "/{}" + long, "referrer": "http://{}.example/" + long, "client": "{}" + long}
-    hits = many_hits(60_000, timedelta(hours=3), **texts)
+    hits = many_hits(12_000, timedelta(hours=12), **texts)
     page = page_of(aggregate_hits(hits))
     assert len(page) < 8_000_000
     data = data_of(page)
-    assert sum(data["traffic"]["rows"]["count"]) == 60_000
-    assert data["lists"]["client"]["distinct"] == 60_000 > len(data["lists"]["client"]["names"])
+    assert sum(data["traffic"]["rows"]["count"]) == 12_000
+    assert data["lists"]["client"]["distinct"] == 12_000 > len(data["lists"]["client"]["names"])
 
 
 def test_the_page_does_not_depend_on_the_buckets():
@@ -75,7 +75,7 @@ def test_the_site_is_guessed_from_pages_in_common():
     assert referrers(lines) == {"search.example"}
 
 
-@pytest.mark.parametrize(("minutes", "grain"), [(500, 1), (501, 60), (3000, 60)])
+@pytest.mark.parametrize(("minutes", "grain"), [(500, 60), (501, 3600), (3000, 3600)])
 def test_only_a_short_log_is_drawn_by_the_minute(minutes, grain):
     traffic = data_of(page_of(aggregate_hits(many_hits(minutes, timedelta(minutes=1)))))["traffic"]
     assert (traffic["grain"], sum(traffic["rows"]["count"])) == (grain, minutes)

@@ -7,7 +7,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from tests.browser import PATIENCE_MS, chromium, opened
-from tests.reports import charted, count, counts, narrow, rows, tile
+from tests.reports import charted, count, counts, narrow, rows, tile, values
 from tests.support import SAMPLE, run_command
 
 ZONE = "America/Los_Angeles"
@@ -128,14 +128,13 @@ def test_journeys_follow_the_filters_or_say_that_they_cannot(page, report):
     assert "cannot be narrowed" in page.locator("#funnel").inner_text()
 
 
-def test_the_heat_map_is_of_local_hours_and_starts_at_zero(page, hits):
+def test_the_heat_map_is_of_local_hours(page, hits):
     narrow(page, "Everyone", "", "")
-    trace = page.locator("#week .js-plotly-plot").evaluate("plot => plot.data[0]")
     local = pl.col("time").dt.convert_time_zone(ZONE).dt
-    cells = hits.group_by(day=local.weekday() - 1, hour=local.hour()).len()
-    assert all(trace["z"][day][hour] == size for day, hour, size in cells.rows())
-    # Plotly ignores either end of the scale unless it has both.
-    assert (trace["zmin"], trace["zmax"]) == (0, cells["len"].max())
+    shown = {row["Day"]: row for row in values(page, "week")}
+    # Each of these days is in the log once, and whole.
+    cells = hits.filter(local.weekday() < 7).group_by(day=local.strftime("%a"), hour=local.hour())
+    assert all(shown[day][f"{hour:02}:00"] == str(size) for day, hour, size in cells.len().rows())
 
 
 def test_levels_equal_their_table(page, report):
@@ -149,9 +148,40 @@ def test_tables_are_searched_and_sorted_by_keyboard(page, report):
     page.keyboard.type("/CATEGORY/T")
     found = report.table("pages").filter(pl.col("path").str.starts_with("/category/t"))
     assert list(counts(page, "page").items()) == found.select("path", "hits").rows()
-    page.keyboard.press("Tab")
-    page.keyboard.press("Enter")
+    for key in ("Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
     assert [row[0] for row in rows(page, "page")] == sorted(found["path"])
+
+
+def test_reload_back_and_a_link_keep_the_view(page, hits):
+    days = date(2024, 3, 5), date(2024, 3, 6)
+    wanted = hits.filter(pl.col("day").is_between(*days), ~pl.col("bot")).height
+
+    def shown():
+        controls = (page.get_by_label(name).input_value() for name in ("First day", "Last day"))
+        return page.get_by_role("radio", name="People").is_checked(), *controls, count(page, "Hits")
+
+    narrow(page, "People", *days)
+    page.get_by_role("link", name="Journeys").click()
+    link, expected = page.url, (True, *map(str, days), wanted)
+    page.goto("about:blank")
+    page.go_back()
+    assert shown() == expected
+    page.reload()
+    assert shown() == expected
+    page.get_by_role("button", name="All days").click()
+    assert count(page, "Hits") == (~hits["bot"]).sum()
+    page.go_back()
+    assert shown() == expected
+    page.goto("about:blank")
+    page.goto(link)
+    assert shown() == expected
+
+
+def test_reversed_dates_are_not_swapped(page):
+    narrow(page, "Everyone", LAST, FIRST)
+    assert "The first day is after the last" in page.get_by_role("alert").inner_text()
+    assert (count(page, "Hits"), page.get_by_label("First day").input_value()) == (0, str(LAST))
 
 
 def test_it_fits_a_phone_in_the_dark(page):
@@ -162,3 +192,10 @@ def test_it_fits_a_phone_in_the_dark(page):
     expect = pytest.importorskip("playwright.sync_api").expect
     expect(page.locator("html")).to_have_js_property("scrollWidth", 360, timeout=PATIENCE_MS)
     assert page.evaluate(ink) != light
+    narrow(page, "Bots", FIRST, LAST)
+    page.locator("#client").scroll_into_view_if_needed()
+    for control in (page.get_by_label("Last day"), page.get_by_role("radio", name="Bots")):
+        expect(control).to_be_in_viewport(ratio=1)
+    for heading in page.locator("#client th button").all():
+        heading.focus()
+        expect(heading).to_be_in_viewport()

@@ -4,8 +4,8 @@ import gzip
 
 import pytest
 
-from tests.browser import chromium, opened
-from tests.reports import count, counts, rows, tile
+from tests.browser import chromium, opened, point_at
+from tests.reports import count, counts, rows, sort_by, tile
 from tests.support import BROWSER, as_bytes, hit, shared
 
 MARKUP = "</script><img/src=x/onerror=alert(1)><a/href='javascript:alert(2)'>%{x}&amp;"
@@ -37,12 +37,13 @@ def test_markup_is_shown_and_not_run(run, write_log, browser):
     with opened(browser, result.folder / "report.html") as page:
         assert counts(page, "page")[path] == counts(page, "not_found")[path] == 1
         assert MARKUP in page.locator("#rejects").inner_text()
-        assert "</script><img" in page.locator("#message").inner_text()
+        assert "</script><img" in page.locator("#error").inner_text()
         assert "</script><img" in page.locator("#referrer").inner_text()
         assert sum(counts(page, "crawler").values()) == 1
-        assert "/<b>a</b>%{x}" in page.locator("#flow .node-label").all_text_contents()
-        page.locator("#flow .sankey-node").last.hover(force=True)
-        assert path in page.locator("#flow .hovertext").text_content()
+        assert "/<b>a</b>%{x}" in page.locator("#flow text").all_text_contents()
+        assert path in page.locator("#flow .stop title").last.text_content()
+        page.locator("#client td button").click()
+        assert path in page.locator("#detail-requests").inner_text()
         assert page.locator("img, a:not([href^='#'])").count() == 0
 
 
@@ -105,11 +106,45 @@ def test_elastic_totals(run, browser):
     assert result.table("histogram").select("hits", "bytes").sum().row(0) == (10_000, 2_747_282_740)
     with opened(browser, result.folder / "report.html") as page:
         assert (count(page, "Hits"), tile(page, "Transferred")) == (10_000, "2.75 GB")
-        assert "of 806. The full table is pages/" in page.locator("#page").inner_text()
-    assert result.summary["tables"]["pages"] == 806
+        cut = f"of {result.summary['tables']['pages']}. The full table is pages/"
+        assert cut in page.locator("#page").inner_text()
+        assert "com/bot" not in page.locator("#crawler").inner_text()
+    assert not any(path.endswith((".jar", "/robots.txt")) for path in result.table("pages")["path"])
+    assert (result.folder / "report.html").stat().st_size < 1_500_000
 
 
-def test_requests_and_bots_reach_the_journeys(run):
+def test_waxy_clients_by_bytes(run, browser):
+    result = run("report", "--input", shared("data/waxy/star_wars_kid-1000k_to_1020k.log"))
+    with opened(browser, result.folder / "report.html") as page:
+        sort_by(page, "client", "Bytes")
+        assert rows(page, "client")[0][0] == "24.98.50.216"
+
+
+def test_requests_and_bots_reach_the_journeys(run, browser):
     everyone = ["--visitor", "ip", "--requests", "all", "--bots", "include"]
     result = run("report", "--input", shared("data/rootly/apache_access.log"), *everyone)
     assert result.summary["tables"]["sessions"] == 1084
+    bounces = (result.table("sessions")["hits"] == 1).sum()
+    with opened(browser, result.folder / "report.html") as page:
+        assert f"{bounces} sessions of one hit" in page.locator("#journeys").inner_text()
+        assert "busiest hour was 29 Jan 2025, 12:00–13:00" in page.locator("#summary").inner_text()
+        assert "Cloudflare" in page.locator("#abuse .alert").inner_text()
+        # The log runs from midnight to 17:00, so this is near the right edge of the peak's bar.
+        point_at(page, "traffic", 12.9 / 17)
+        assert "12:00–13:00" in page.locator("#traffic .tip").inner_text()
+
+
+def test_related_pages_of_bots_are_offered_busiest_first(run, write_log, browser):
+    pairs = [("/y", "/z")] * 6 + [("/a", "/b")] * 2 + [("/z", "/z")]
+    lines = [
+        hit(n, path, f"192.0.2.{n}", agent="Googlebot/2.1")
+        for n, pair in enumerate(pairs)
+        for path in pair
+    ]
+    result = run("report", "--input", write_log(lines), "--bots", "only")
+    with opened(browser, result.folder / "report.html") as page:
+        assert page.locator("#related option").all_text_contents() == ["/z", "/y", "/a", "/b"]
+        assert (counts(page, "related"), page.locator("#related .badge").count()) == ({"/y": 6}, 0)
+        page.locator("#related select").select_option("/a")
+        assert counts(page, "related") == {"/b": 2}
+        assert page.locator("#related .badge").inner_text() == "weak evidence"

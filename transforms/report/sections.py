@@ -1,19 +1,18 @@
 """The sections of the report. Each takes `Logs`, and wires the transforms of single commands."""
 
-from functools import partial
 from typing import NamedTuple
 
 import apache_beam as beam
-from apache_beam.pvalue import PCollection
+import polars as pl
+from apache_beam.pvalue import AsSingleton, PCollection
 
-from beamlogs.model.batches import BatchBuffer
-from beamlogs.report import aggregates, derived
+from beamlogs.analysis.patterns.tables import Templates
+from beamlogs.report import aggregates, derived, errors
 from beamlogs.report.options import ReportOptions
 from beamlogs.report.traffic import TrafficRules
 
 from ..anonymize import AnonymizeIps
-from ..funnel import FunnelOfLogs
-from ..gather import Gather
+from ..funnel import FunnelBreakdown
 from ..geo import CountPlaces, GeoLookup
 from ..graph import PageEdges
 from ..levels import CountLevels
@@ -21,10 +20,11 @@ from ..logs import Logs, without_totals
 from ..routes import FoldRoutes
 from ..select import SelectRecords
 from ..sessions import Sessionize, build_sessions
+from ..shuffle import Regroup, bucket_count
 from ..typed import Transform, table_of, typed
 
-# Aggregating takes some twenty queries, whose fixed cost is half the work of a single block.
-_GATHERED_BYTES = 24 << 20
+# Up to this much input, each path, client and crawler is counted by the hour as well as by the day.
+_MOST_BYTES_BY_HOUR = 128 << 20
 
 
 class Section(NamedTuple):
@@ -36,10 +36,12 @@ class Section(NamedTuple):
 class AccessSection(Transform):
     """Traffic, places and journeys."""
 
-    def __init__(self, options: ReportOptions, lookup: GeoLookup | None) -> None:
+    def __init__(
+        self, options: ReportOptions, lookup: GeoLookup | None, sessionize: Sessionize
+    ) -> None:
         super().__init__()
         self._options, self._lookup, self._rules = options, lookup, TrafficRules(options)
-        self._sessionize = _sessionizer(options)
+        self._sessionize = sessionize
 
     @property
     def columns(self) -> set[str]:
@@ -49,15 +51,14 @@ class AccessSection(Transform):
     def expand(self, logs: Logs) -> Section:
         options, source = self._options, table_of(logs.hits, "Report")
         chosen = without_totals(logs) | SelectRecords(options.traffic)
-        gather = Gather(partial(BatchBuffer, _GATHERED_BYTES))
-        hits = typed(chosen.hits | beam.ParDo(gather), source)
-        places = {}
+        hits, places = chosen.hits, {}
         if self._lookup:
             hits |= self._lookup
             places = hits | CountPlaces(self._lookup, visitor=options.visitor, located=True)
 
         classified = hits | "Classify" >> beam.Map(self._rules.classify)
-        traffic = classified | "HitAggregates" >> beam.Map(self._rules.aggregates)
+        by_hour = 0 < (source.input_bytes or 0) <= _MOST_BYTES_BY_HOUR
+        traffic = classified | "HitAggregates" >> beam.Map(self._rules.aggregates, by_hour)
         if options.anonymize_ip:
             traffic |= "Mask" >> beam.Map(aggregates.masked)
         steps = typed(classified | "JourneySteps" >> beam.Map(self._rules.journey_steps), source)
@@ -70,9 +71,11 @@ class AccessSection(Transform):
 
     def _journeys(self, steps: PCollection) -> Section:
         options = self._options
-        sessions, nameless = build_sessions(
-            steps, self._sessionize, anonymize_ip=options.anonymize_ip
-        )
+        sessions, nameless = build_sessions(steps, self._sessionize)
+        # A batch has all the sessions of its visitors, whom masking would confuse.
+        cohorts = sessions | "Cohorts" >> beam.Map(derived.retention_aggregates, options.timezone)
+        if options.anonymize_ip:
+            sessions |= "Anonymize sessions" >> AnonymizeIps()
         graph = sessions | PageEdges(
             max_session_pages=options.max_session_pages,
             min_count=options.min_count,
@@ -80,6 +83,7 @@ class AccessSection(Transform):
         )
         tables = {"sessions": sessions, **graph._asdict()}
         found = [
+            cohorts,
             sessions | "SessionAggregates" >> beam.Map(derived.session_aggregates, options),
             graph.related_pages | "RelatedAggregates" >> beam.Map(derived.related_aggregates),
         ]
@@ -89,13 +93,13 @@ class AccessSection(Transform):
 class FunnelSection(Transform):
     """It has sessions of its own, since a step such as `POST /checkout` is no page view."""
 
-    def __init__(self, options: ReportOptions) -> None:
+    def __init__(self, options: ReportOptions, sessionize: Sessionize) -> None:
         super().__init__()
-        self._funnel = FunnelOfLogs(
+        self._funnel = FunnelBreakdown(
             options.step,
             selection=options.journeys,
             fold=FoldRoutes(options.routes, keep_query=options.keep_query),
-            sessionize=_sessionizer(options),
+            sessionize=sessionize,
             top=options.top,
             anonymize_ip=options.anonymize_ip,
             count_left_out=False,
@@ -103,7 +107,7 @@ class FunnelSection(Transform):
         self.columns = self._funnel.columns
 
     def expand(self, logs: Logs) -> Section:
-        tables = (logs | self._funnel)._asdict()
+        tables = logs | self._funnel
         return Section(tables, [], [tables.pop("tallies")])
 
 
@@ -122,7 +126,8 @@ class ApplicationSection(Transform):
         found = [
             tables["level_intervals"]
             | "LevelAggregates" >> beam.Map(derived.level_aggregates, zone),
-            events | "ErrorAggregates" >> beam.Map(derived.error_aggregates, zone),
+            events | "MessageAggregates" >> beam.Map(errors.message_aggregates),
+            self._error_patterns(events),
         ]
         if self._options.pattern:
             found.append(
@@ -130,6 +135,18 @@ class ApplicationSection(Transform):
             )
         return Section(tables, found, [])
 
-
-def _sessionizer(options: ReportOptions) -> Sessionize:
-    return Sessionize(options.gap, visitor=options.visitor, method=options.session_method)
+    def _error_patterns(self, events: PCollection) -> PCollection:
+        """As `MinePatterns` finds them, but each with its counts over time."""
+        buckets = bucket_count(table_of(events, "Report"))
+        counts = (
+            events
+            | "CountErrors" >> beam.Map(errors.count_errors).with_output_types(pl.DataFrame)
+            | "ByShape" >> Regroup(["shape"], buckets, errors.merge_errors)
+        )
+        templates = (
+            counts
+            | "ShapesToMine" >> beam.CombineGlobally(errors.shapes_to_mine)
+            | "Mine" >> beam.Map(Templates.mined)
+        )
+        step = beam.Map(errors.error_aggregates, AsSingleton(templates), self._options.timezone)
+        return counts | "ErrorAggregates" >> step

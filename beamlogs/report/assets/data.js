@@ -1,14 +1,4 @@
-// The reader's filters, and the sums under them.
-
-const PEOPLE = 0, BOTS = 1, EVERYONE = 2;
-const LAST_PERIOD = DATA.days.first.length - 1;
-const view = { from: 0, to: LAST_PERIOD, audience: EVERYONE };
-
-const narrowed = () => view.from > 0 || view.to < LAST_PERIOD;
-const inDays = (day) => (day < 0 ? !narrowed() : view.from <= day && day <= view.to);
-// Application logs have no audience, and are marked as everyone's.
-const inAudience = (bot) => view.audience === EVERYONE || bot === view.audience || bot === EVERYONE;
-const inView = (row) => inDays(row.day) && inAudience(row.bot);
+// The page's data as rows, and the sums under the reader's filters.
 
 const unpacked = new WeakMap();
 
@@ -22,8 +12,10 @@ function rowsOf(columns) {
   return unpacked.get(columns);
 }
 
+const tableRows = (name) => rowsOf(DATA.tables[name]?.rows);
 const sum = (rows, measure = "count") => rows.reduce((total, row) => total + row[measure], 0);
 const byCount = (a, b) => b.count - a.count;
+const greatest = (rows, valueOf) => rows.reduce((best, row) => (valueOf(row) > valueOf(best) ? row : best), rows[0]);
 
 function groupBy(rows, keyOf) {
   const groups = new Map();
@@ -39,22 +31,42 @@ const measuresOf = (rows) => ({
   count: sum(rows),
   views: sum(rows, "views"),
   amount: sum(rows, "amount"),
+  bots: sum(rows.filter((row) => row.bot === BOTS)),
 });
 
 const trafficInView = () => rowsOf(DATA.traffic?.rows).filter(inView);
 const totalOf = (kind) => measuresOf(rowsOf(DATA.lists[kind]?.totals).filter(inView));
 
+/** Cells added up by their detail, most first. The details that were too rare to keep have no name. */
+const byDetail = (kind, cells) =>
+  [...groupBy(cells, (cell) => cell.detail)]
+    .map(([index, own]) => ({ name: DATA.lists[kind].details[index], count: sum(own) }))
+    .sort((a, b) => (a.name === null) - (b.name === null) || byCount(a, b));
+
 /** The names of a list that have anything in view, most first, each with its details. */
 function listOf(kind, wanted = inView) {
   const list = DATA.lists[kind];
-  const names = groupBy(rowsOf(list?.cells).filter(wanted), (cell) => cell.name);
-  const detailsOf = (cells) =>
-    [...groupBy(cells.filter((cell) => cell.detail), (cell) => cell.detail)]
-      .map(([index, own]) => ({ name: list.details[index], count: sum(own) }))
-      .sort(byCount);
-  return [...names]
-    .map(([index, cells]) => ({ name: list.names[index], ...measuresOf(cells), details: detailsOf(cells) }))
+  return [...groupBy(rowsOf(list?.cells).filter(wanted), (cell) => cell.name)]
+    .map(([index, cells]) => ({
+      index,
+      name: list.names[index],
+      ...measuresOf(cells),
+      details: byDetail(kind, cells).filter((detail) => detail.name !== null),
+    }))
     .sort(byCount);
+}
+
+const cellsByName = new Map();
+
+/** All the cells of one name, whatever is in view. */
+function cellsOf(kind, name) {
+  const list = DATA.lists[kind];
+  if (!cellsByName.has(kind))
+    cellsByName.set(
+      kind,
+      groupBy(rowsOf(list?.cells), (cell) => list.names[cell.name]),
+    );
+  return cellsByName.get(kind).get(name) ?? [];
 }
 
 /** Distinct visitors: each is counted on the first of their days in view. */
@@ -65,27 +77,16 @@ function visitorsInView() {
   return { exact, count: sum(known ? visits.filter((v) => v.before < view.from) : visits) };
 }
 
-/** The worst five minutes, each widened over its neighbours while they have a third as many. */
-function burstsOf(kind) {
-  const slots = listOf(kind);
-  const free = new Map(slots.map((slot) => [slot.name, slot]));
-  const bursts = [];
-  for (const peak of slots) {
-    if (!free.delete(peak.name)) continue;
-    const members = [peak];
-    for (const step of [-5, 5]) {
-      for (let at = peak.name + step; free.get(at)?.count * 3 >= peak.count; at += step) {
-        members.push(free.get(at));
-        free.delete(at);
-      }
-    }
-    const starts = members.map((slot) => slot.name);
-    bursts.push({
-      start: Math.min(...starts),
-      end: Math.max(...starts) + 5,
-      count: sum(members),
-      cause: peak.details[0]?.name,
-    });
-  }
-  return bursts.sort((a, b) => byCount(a, b) || a.start - b.start);
+/** The bursts of errors that touch the days in view, worst first, each with the errors of the audience. */
+function burstsInView(kind) {
+  const own = (burst) => [burst.errors - burst.of_bots, burst.of_bots, burst.errors][view.audience];
+  return tableRows(kind)
+    .filter(overlapsView)
+    .map((burst) => ({
+      ...burst,
+      share: burst.errors / burst.count,
+      count: kind === "burst" ? own(burst) : burst.errors,
+    }))
+    .filter((burst) => burst.count)
+    .sort(byCount);
 }

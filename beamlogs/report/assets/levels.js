@@ -2,36 +2,90 @@
 
 // The gravest are drawn first, at the axis, where a few can still be seen.
 const LEVEL_TONES = {
-  FATAL: "worst", ERROR: "bad", WARN: "warn", NOTICE: "good", INFO: "people", DEBUG: "neutral",
-  TRACE: "land", none: "soft",
+  FATAL: "worst",
+  ERROR: "bad",
+  WARN: "warn",
+  NOTICE: "good",
+  INFO: "people",
+  DEBUG: "neutral",
+  TRACE: "land",
+  none: "soft",
 };
+const isFatal = (name) => name.startsWith("FATAL ");
+
+/** A row of the list of errors, whose name is its level, a space and its template. */
+function asError(row) {
+  const { first, last, example } = DATA.lists.error,
+    [level, ...template] = row.name.split(" ");
+  const seen = { first: first[row.index], last: last[row.index], example: example[row.index] };
+  return { ...row, ...seen, level, template: template.join(" ") || "(no message)" };
+}
+
+const errorsInView = () =>
+  listOf("error")
+    .sort((a, b) => isFatal(b.name) - isFatal(a.name))
+    .map(asError);
 
 function levelsSection() {
   const grid = section("application", "Application");
   const levels = Object.keys(LEVEL_TONES).filter((level) => level in DATA.levels.rows);
   const inRange = () => rowsOf(DATA.levels.rows).filter(inView);
-  tiles(grid, () => levels.map((level) => [level === "none" ? "No level" : level, number(sum(inRange(), level))]));
+  const levelName = (level) => (level === "none" ? "No level" : level);
+  follow(tiles(grid), () => levels.map((level) => [levelName(level), number(sum(inRange(), level))]));
 
-  const host = card(grid, "levels", "Messages by level", "wide");
-  chart(host, 240, () => {
-    const rows = inRange();
-    if (!rows.length) return null;
-    const step = stepFor(rows, DATA.levels.grain);
-    host.say(stepNote(step), view.audience !== EVERYONE && "These logs do not tell people from bots.");
-    return overTime(levels.map((name) => ({ name, color: LEVEL_TONES[name], rows, measure: name })), step);
-  });
-  if (DATA.lists.level_burst) burstCard(grid, "level_burst", "Worst bursts of errors", "Errors");
-  listCard(grid, "message", "Commonest errors", [named("Message"), counted("Count")], {
-    note: "First lines of ERROR and FATAL messages, with # for each number.",
-  });
+  timeCard(
+    grid,
+    "levels",
+    "Messages by level",
+    () => {
+      const rows = inRange(),
+        { grain } = DATA.levels;
+      return {
+        step: stepFor(rows, grain),
+        finest: grain,
+        marks: burstsInView("level_burst"),
+        layers: levels.map((level) => ({ name: levelName(level), color: LEVEL_TONES[level], rows, measure: level })),
+        notes: [view.audience !== EVERYONE && "These logs do not tell people from bots."],
+      };
+    },
+    { width: "wide" },
+  );
+  if (DATA.lists.error) {
+    errorCard(grid);
+    burstCard(grid, "level_burst", "Bursts of errors", "Errors");
+  }
+  if (!DATA.traffic) incidentCard(grid);
   if (DATA.lists.match) matchCard(grid);
+}
+
+function errorCard(grid) {
+  const host = card(grid, "error", "Commonest errors", "wide");
+  const columns = [
+    textColumn("Pattern", "template"),
+    column("Count", "count"),
+    column("First", "first", moment),
+    column("Last", "last", moment),
+  ];
+  const show = table(host, columns, {
+    first: FIRST_ROWS + DATA.lists.error.names.filter(isFatal).length,
+    badges: (row) => [badge(row.level, row.level === "FATAL" ? "bad" : "")],
+    remark: (row) => (row.example === row.template ? "" : `for example: ${row.example}`),
+    open: (row) => choose({ open: "error", name: row.name }),
+  });
+  follow(show, () => {
+    host.say(
+      "ERROR and FATAL messages by their pattern, with <*> for what varies. Every FATAL is listed, first.",
+      narrowed() && "The first and last times, and the example, are of all days.",
+      cutNote("error"),
+    );
+    return errorsInView();
+  });
 }
 
 function matchCard(grid) {
   const host = card(grid, "match", "Matches of --pattern", "wide");
-  const rowsInView = () => {
-    host.say(narrowed() && "For all days: this cannot be narrowed.", "The 100 commonest of each level.");
+  follow(table(host, [textColumn("Match"), column("Count", "count")], { remark: firstDetails("", 7) }), () => {
+    host.say(narrowed() && OTHER_DAYS, "The 100 commonest of each level.");
     return listOf("match", () => true);
-  };
-  table(host, [named("Match"), counted("Count")], rowsInView, { remark: detailsOf("", 7) });
+  });
 }

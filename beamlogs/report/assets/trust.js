@@ -2,13 +2,25 @@
 
 const MEANINGS = [
   ["Hit", "One request: one record of an access log."],
-  ["Page view", "A GET answered 2xx or 304, for a path that is no asset such as a picture or a script."],
-  ["Visitor", "A distinct address and user agent, unless --visitor says otherwise. Two people may share both, and one may have several."],
-  ["Bot", "A request whose user agent is a known crawler's or tool's. A bot that poses as a browser, or sends no user agent, counts as a person."],
-  ["Session", "One person's page views, unless --requests or --bots says otherwise, until a pause as long as --gap. It belongs to the day on which it starts."],
-  ["Bounce", "A session of one page view. Its duration is zero."],
+  ["Page view", "A GET answered 2xx or 304, for a path that is no asset, download, feed, sitemap or robots.txt."],
+  [
+    "Visitor",
+    "A distinct address and user agent, unless --visitor says otherwise. Two people may share both, and one may have several.",
+  ],
+  [
+    "Bot",
+    "A request whose user agent is a known crawler's or tool's. A bot that poses as a browser, or sends no user agent, counts as a person.",
+  ],
+  [
+    "Session",
+    `One visitor's ${STEP_NOUN}s, among ${TRAVELLERS}, until a pause as long as --gap. It belongs to the day on which it starts.`,
+  ],
+  ["Bounce", `A session of one ${STEP_NOUN}. Its duration is zero.`],
   ["Transferred", "The response sizes as logged. 1 kB is 1,000 bytes."],
-  ["Burst", "The five minutes with the most errors, and those next to them that have at least a third as many."],
+  [
+    "Burst",
+    "Five errors or more, in a span with over three times as many as is usual in these logs. A lull in which nothing works does not end it.",
+  ],
 ];
 const LEFT_OUT = {
   visitor: "In no session, for want of a --visitor",
@@ -17,7 +29,8 @@ const LEFT_OUT = {
 };
 
 function trustSection() {
-  const grid = section("trust", "Trust"), { trust } = DATA;
+  const grid = section("trust", "Trust"),
+    { trust } = DATA;
   for (const warning of trust.warnings) grid.append(el("p", { class: "alert" }, warning));
 
   const account = card(grid, "account", "Every line, accounted for");
@@ -32,15 +45,15 @@ function trustSection() {
     ...each(trust.filtered, (flag) => LEFT_OUT[flag] ?? `Records left out by --${flag}`),
     ["Damaged files", trust.damaged_files],
   ];
-  const cells = ([name, count]) => [el("td", { class: "text" }, name), el("td", {}, number(count))];
+  const cells = ([name, count]) => [el("td", { class: "text name" }, name), el("td", {}, number(count))];
   account.body.append(el("table", {}, ...lines.map((line) => el("tr", {}, ...cells(line)))));
-  account.say("For the whole input, whatever is chosen above.");
+  account.say(WHOLE_INPUT);
 
   if (trust.settings.length) card(grid, "settings", "Settings").body.append(definitions(trust.settings));
   if (trust.examples.length) {
     const host = card(grid, "rejects", "The first rejected lines", "wide");
     const example = ([source, offset, reason, line]) =>
-      el("tr", {}, el("td", { class: "text" }, line, el("small", {}, `${reason}: ${source}, at byte ${offset}`)));
+      el("tr", {}, el("td", { class: "text name" }, line, el("small", {}, `${reason}: ${source}, at byte ${offset}`)));
     host.body.append(el("table", {}, ...trust.examples.map(example)));
     host.say("All are in rejects/, beside this file.");
   }

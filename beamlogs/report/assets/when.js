@@ -1,127 +1,194 @@
-// The headline figures, and everything over time.
+// Everything over time.
 
-const WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
-const MOST_BURSTS = 6;
-// 1970 began on a Thursday.
-const weekdayOf = (minute) => (((Math.floor(minute / DAY_MINUTES) + 3) % 7) + 7) % 7;
-const hourOf = (minute) => Number(clockOf(minute).slice(0, 2));
+const STATUS_CLASSES = [
+  ["5xx", "bad", "s5"],
+  ["4xx", "warn", "s4"],
+  ["3xx", "neutral", "s3"],
+  ["2xx", "good", "s2"],
+  ["1xx", "teal", "s1"],
+  ["No status, or another", "violet", "other"],
+];
+const MEASURES = { hits: "count", views: "views", visitors: "count", bytes: "amount" };
 
-function overviewSection() {
-  const grid = section("overview");
-  const { rejected, damaged_files: damaged, lines, warnings } = DATA.trust;
-  const faults = [
-    damaged && `${plural(damaged, "file")} could be read only in part.`,
-    rejected * 100 > lines && `${plural(rejected, "line")} could not be read.`,
-    !damaged && warnings.length && `Warning: ${warnings[0].replace(/\.$/, "")}.`,
-    !damaged && warnings.length > 1 && `There are ${plural(warnings.length, "warning")} in all.`,
-  ].filter(Boolean);
-  if (faults.length) {
-    grid.append(el("p", { class: "alert" }, `${faults.join(" ")} `, el("a", { href: "#trust" }, "Details")));
-  }
-  if (!DATA.traffic && !DATA.levels) hint(grid, "No record was counted. The account below says why.");
-  if (!DATA.traffic) return;
-  tiles(grid, () => {
-    const rows = trafficInView(), { count, views, amount } = measuresOf(rows);
-    const byBots = (measure) =>
-      view.audience === EVERYONE && sum(rows, measure)
-        ? `${percent(sum(rows.filter((row) => row.bot), measure) / sum(rows, measure))} by bots`
-        : "";
-    const visitors = visitorsInView();
-    const bots = view.audience === EVERYONE ? "distinct, bots included" : "distinct";
-    return [
-      ["Hits", number(count), byBots("count")],
-      ["Page views", number(views), byBots("views")],
-      ["Visitors", number(visitors.count), visitors.exact ? bots : "not exact: each day counts anew"],
-      ["Sessions", hasJourneys() ? number(totalOf("duration").count) : "–", `of ${TRAVELLERS}`],
-      ["Transferred", size(amount), plural(amount, "byte")],
-      ["Server errors", number(sum(rows, "s5")), count ? `${percent(sum(rows, "s5") / count)} of hits` : ""],
-    ];
-  });
-}
+const withOtherStatuses = (rows) =>
+  rows.map((row) => ({ ...row, other: row.count - row.s1 - row.s2 - row.s3 - row.s4 - row.s5 }));
 
 function whenSection() {
   const grid = section("when", "When");
   trafficCard(grid);
   heatCard(grid);
-  statusCard(grid);
-  listCard(grid, "status", "Statuses", [named("Status", statusName), HITS, SHARE]);
-  if (DATA.lists.burst) burstCard(grid, "burst", "Worst bursts of server errors", "5xx");
+  timeCard(grid, "answers", "Statuses over time", () => {
+    const rows = withOtherStatuses(trafficInView()),
+      { grain } = DATA.traffic;
+    const layers = STATUS_CLASSES.map(([name, tone, measure]) => ({ name, color: tone, rows, measure }));
+    return { step: stepFor(rows, grain), finest: grain, layers, marks: burstsInView("burst") };
+  });
+  listCard(grid, "status", "Statuses", [{ title: "Status", value: (row) => statusName(row.name) }, HITS, SHARE]);
+  if (sum(rowsOf(DATA.traffic.rows), "s5")) burstCard(grid, "burst", "Bursts of server errors", "5xx");
+  incidentCard(grid);
 }
 
 function trafficCard(grid) {
-  const host = card(grid, "traffic", "Traffic", "wide");
-  let shown = "count";
-  const paint = chart(host, 250, () => {
-    let rows = trafficInView();
-    if (!rows.length) return null;
-    let step = stepFor(rows, DATA.traffic.grain);
-    if (shown === "visitors") {
-      step = Math.max(step, 60);
-      rows = rowsOf(DATA.visitors[step === 60 ? "hours" : "days"]).filter(inView);
-    }
-    host.say(stepNote(step));
-    const measure = shown === "visitors" ? "count" : shown;
-    const layer = (name, tone, bot) => ({ name, color: tone, measure, rows: rows.filter((r) => r.bot === bot) });
-    const bytes = shown === "amount" ? { tickformat: "~s", ticksuffix: "B", hoverformat: ".3s" } : {};
-    return overTime([layer("People", "people", PEOPLE), layer("Bots", "bots", BOTS)], step, bytes);
-  });
-  const measures = [["count", "Hits"], ["views", "Page views"], ["visitors", "Visitors"], ["amount", "Bytes"]];
-  const holder = el("div", { class: "segments", role: "radiogroup", "aria-label": "Measure" });
-  host.head.append(segments(holder, "measure", measures, shown, (value) => { shown = value; paint(); }));
+  const choices = [
+    ["hits", "Hits"],
+    ["views", "Page views"],
+    ["visitors", "Visitors"],
+    ["bytes", "Bytes"],
+  ];
+  const measures = segments("Measure", choices, (measure) => choose({ measure }));
+  timeCard(
+    grid,
+    "traffic",
+    "Traffic",
+    () => {
+      const shown = Object.hasOwn(MEASURES, view.asked.measure) ? view.asked.measure : "hits";
+      const finest = DATA.traffic.grain && Math.max(DATA.traffic.grain, shown === "visitors" ? HOUR : 0);
+      const step = stepFor(trafficInView(), finest);
+      const all = shown === "visitors" ? DATA.visitors[step === DAY ? "days" : "hours"] : DATA.traffic.rows;
+      const layer = (name, tone, bot) => ({
+        name,
+        color: tone,
+        measure: MEASURES[shown],
+        rows: rowsOf(all).filter((r) => inView(r) && r.bot === bot),
+      });
+      measures.show(shown);
+      const layers = [layer("People", "people", PEOPLE), layer("Bots", "bots", BOTS)];
+      return { step, finest, layers, format: shown === "bytes" ? size : number };
+    },
+    { width: "wide", controls: [measures.element] },
+  );
 }
+
+/** The hits of each weekday and hour, over the times that it occurs: some weekdays recur, and some hours do. */
+function meanHours() {
+  const { week } = DATA.traffic,
+    all = rowsOf(DATA.traffic.rows);
+  const [hits, times] = [0, 1].map(() => Array(7 * 24).fill(0));
+  const place = (date) => ((date.getUTCDay() + 6) % 7) * 24 + date.getUTCHours();
+  const [first, last] = week ? [-Infinity, Infinity] : [all[0].time, all.at(-1).time];
+  for (const row of week ? rowsOf(week).filter((each) => inAudience(each.bot)) : trafficInView()) {
+    hits[place(week ? new Date(row.wall * 1000) : wallOf(row.time))] += row.count;
+  }
+  for (const day of new Set(all.map((row) => row.day).filter((each) => week || inDays(each)))) {
+    const end = Math.min(periodEnd(day), periodStart(day) + 366 * DAY);
+    for (let time = periodStart(day); time < end; time += HOUR) {
+      if (time + HOUR > first && time <= last) times[place(wallOf(time))] += 1;
+    }
+  }
+  return WEEKDAYS.map((name, day) => ({
+    name,
+    day,
+    means: Array.from({ length: 24 }, (_, hour) => hits[day * 24 + hour] / times[day * 24 + hour]),
+  }));
+}
+
+const shade = (strength) => `background: color-mix(in srgb, var(--people) ${100 * strength}%, var(--page))`;
 
 function heatCard(grid) {
   const host = card(grid, "week", "Hits by hour and weekday");
-  chart(host, 240, () => {
-    const whole = DATA.traffic.week;
-    host.say(whole && narrowed() && "For all days: in a log this long, hours cannot be narrowed.");
-    const rows = whole ? rowsOf(whole).filter((row) => inAudience(row.bot)) : trafficInView();
-    const z = WEEKDAYS.map(() => Array(24).fill(0));
-    for (const row of rows) z[weekdayOf(row.minute)][hourOf(row.minute)] += row.count;
-    const trace = {
-      type: "heatmap", z, zmin: 0, zmax: Math.max(1, ...z.flat()), y: WEEKDAYS, xgap: 2, ygap: 2,
-      colorscale: [[0, color("page")], [1e-9, color("tint")], [1, color("people")]],
-      colorbar: { thickness: 8, outlinewidth: 0, xpad: 4, ypad: 0 },
-      hovertemplate: "%{y} %{x}:00, %{z:,} hits<extra></extra>",
-    };
-    const yaxis = { autorange: "reversed", showgrid: false, ticks: "", dtick: 1 };
-    return rows.length ? [[trace], { xaxis: { dtick: 3, ticksuffix: "h", ticks: "" }, yaxis }] : null;
-  });
-}
-
-function statusCard(grid) {
-  const host = card(grid, "answers", "Statuses over time");
-  const classes = [["2xx", "good"], ["3xx", "neutral"], ["4xx", "warn"], ["5xx", "bad"]];
-  chart(host, 240, () => {
-    const rows = trafficInView();
-    const layers = classes.map(([name, tone]) => ({ name, color: tone, rows, measure: `s${name[0]}` }));
-    return rows.length ? overTime(layers, stepFor(rows, DATA.traffic.grain)) : null;
+  const map = host.body.appendChild(el("div", { class: "heat", role: "img", "aria-label": `Chart: ${host.title}` }));
+  const hours = Array.from({ length: 24 }, (_, hour) => `${String(hour).padStart(2, "0")}:00`);
+  const mean = (value) => number(Math.round(value * 10) / 10);
+  const columns = [
+    { title: "Day", value: (row) => row.day, text: (day) => WEEKDAYS[day] },
+    ...hours.map((title, hour) => ({ title, value: (row) => row.means[hour], text: mean })),
+  ];
+  follow(valuesTable(host), () => {
+    const rows = meanHours(),
+      most = Math.max(0, ...rows.flatMap((row) => row.means).filter(Number.isFinite));
+    const cell = (name, value, hour) =>
+      el(
+        "i",
+        Number.isFinite(value)
+          ? { style: shade(value / (most || 1)), title: `${name} ${hours[hour]}: ${mean(value)}` }
+          : {},
+      );
+    map.replaceChildren(
+      ...rows.flatMap(({ name, means }) => [
+        el("span", { class: "day" }, name),
+        ...means.map((v, h) => cell(name, v, h)),
+      ]),
+      el("span"),
+      ...hours.map((_, hour) => el("span", {}, hour % 3 === 0 && `${hour}h`)),
+    );
+    host.say(
+      `The mean of each hour, over the days that have hits. The strongest colour is ${mean(most)}.`,
+      DATA.traffic.week && narrowed() && "For all days: in a log this long, hours cannot be narrowed.",
+    );
+    return () => ({ columns, rows });
   });
 }
 
 function burstCard(grid, kind, title, what) {
   const host = card(grid, kind, title);
-  const when = { title: "When", value: (row) => row.start, text: (start, row) => timeSpan(start, row.end) };
-  const rowsInView = () => {
-    const { dated, distinct } = DATA.lists[kind];
-    const bursts = burstsOf(kind);
-    host.say(
-      bursts.length > MOST_BURSTS && `The ${MOST_BURSTS} worst.`,
-      dated < distinct && `Found among the ${number(dated)} worst five-minute intervals of all days.`,
-    );
-    return bursts.slice(0, MOST_BURSTS);
+  const length = {
+    title: "Lasted",
+    value: (row) => row.end - row.start,
+    text: (span) => duration(span).replace(/ 0s$/, ""),
   };
-  const remark = (row) => (row.cause ? `commonest at its peak: ${clipped(row.cause, 140)}` : "");
-  table(host, [when, counted(what)], rowsInView, { search: false, remark });
+  const show = table(host, [WHEN, column(what, "count"), length], {
+    search: false,
+    empty: "None: no span has far more errors than is usual in these logs.",
+    remark: (row) => (row.cause ? `commonest: ${row.cause}` : ""),
+    open: (row) => chooseSpan(row.start, row.end),
+  });
+  follow(show, () => {
+    host.say("Times are to five minutes. A burst is listed whole, whichever of its days are chosen.", shownNote(kind));
+    return burstsInView(kind);
+  });
+}
+
+const INCIDENT_NAMES = {
+  traffic: "Traffic",
+  errors: "Server errors",
+  latency: "Slow answers",
+  events: "Logged messages",
+};
+const incidentName = (row) => `${INCIDENT_NAMES[row.measure]} ${row.seen > row.expected ? "rose" : "fell"}`;
+const incidentFigures = (row) =>
+  `${row.counted}: ${number(row.seen)}, where about ${number(Math.round(row.expected))} would be usual`;
+
+function incidentCard(grid) {
+  if (!tableRows("incidents").length) return;
+  const host = card(grid, "incidents", "Incidents", "wide");
+  const columns = [{ title: "What", value: incidentName }, WHEN];
+  const options = { search: false, remark: incidentFigures, open: (row) => chooseSpan(row.start, row.end) };
+  follow(table(host, columns, options), () => tableRows("incidents").filter(overlapsView));
+  host.say(
+    "Spans that differ from the time around them, among people and bots alike, allowing for the daily rhythm.",
+    "beamlogs compare, with a span as --since and --until, finds what explains it.",
+    DATA.days.first.length > DATA.incidentDays && `Only the last ${DATA.incidentDays} days were searched.`,
+  );
 }
 
 const STATUS_NAMES = {
-  101: "Switching protocols", 200: "OK", 201: "Created", 202: "Accepted", 204: "No content",
-  206: "Partial content", 301: "Moved permanently", 302: "Found", 303: "See other",
-  304: "Not modified", 307: "Temporary redirect", 308: "Permanent redirect", 400: "Bad request",
-  401: "Unauthorized", 403: "Forbidden", 404: "Not found", 405: "Method not allowed",
-  408: "Request timeout", 410: "Gone", 413: "Content too large", 416: "Range not satisfiable",
-  429: "Too many requests", 499: "Client closed request", 500: "Internal server error",
-  501: "Not implemented", 502: "Bad gateway", 503: "Service unavailable", 504: "Gateway timeout",
+  101: "Switching protocols",
+  200: "OK",
+  201: "Created",
+  202: "Accepted",
+  204: "No content",
+  206: "Partial content",
+  301: "Moved permanently",
+  302: "Found",
+  303: "See other",
+  304: "Not modified",
+  307: "Temporary redirect",
+  308: "Permanent redirect",
+  400: "Bad request",
+  401: "Unauthorized",
+  403: "Forbidden",
+  404: "Not found",
+  405: "Method not allowed",
+  408: "Request timeout",
+  410: "Gone",
+  413: "Content too large",
+  416: "Range not satisfiable",
+  429: "Too many requests",
+  499: "Client closed request",
+  500: "Internal server error",
+  501: "Not implemented",
+  502: "Bad gateway",
+  503: "Service unavailable",
+  504: "Gateway timeout",
 };
-const statusName = (row) => `${row.name} ${STATUS_NAMES[row.name] ?? ""}`.trim();
+const statusName = (status) => `${status ?? "No status"} ${STATUS_NAMES[status] ?? ""}`.trim();

@@ -1,51 +1,78 @@
 // People, bots and places.
 
+const REGIONS = new Intl.DisplayNames("en", { type: "region" });
+const countryName = (code) => (/^[a-z]{2}$/i.test(code) ? REGIONS.of(code.toUpperCase()) : code);
+
 function whoSection() {
   const grid = section("who", "Who");
-  const note = "Hits of people.";
-  listCard(grid, "browser", "Browsers", [named("Browser"), HITS, SHARE], { width: "third", note });
-  listCard(grid, "system", "Systems", [named("System"), HITS, SHARE], { width: "third", note });
-  listCard(grid, "device", "Devices", [named("Device"), HITS, SHARE], { width: "third", note });
-  listCard(grid, "crawler", "Bots and crawlers", [named("Name"), HITS, VIEWS, BYTES], {
+  const third = { width: "third", note: "Hits of people." };
+  listCard(grid, "browser", "Browsers", [textColumn("Browser"), HITS, SHARE], third);
+  listCard(grid, "system", "Systems", [textColumn("System"), HITS, SHARE], third);
+  listCard(grid, "device", "Devices", [textColumn("Device"), HITS, SHARE], third);
+  listCard(grid, "crawler", "Bots and crawlers", [textColumn("Name"), HITS, VIEWS, BYTES], {
+    detail: "crawler",
     note: "By the name that each gives itself.",
   });
-  listCard(grid, "client", "Busiest clients", [named("Client"), HITS, VIEWS, BYTES]);
+  listCard(grid, "client", "Busiest clients", [textColumn("Client"), HITS, VIEWS, BYTES], {
+    detail: "client",
+    badges: clientBadges,
+  });
   if (DATA.lists.country) {
     mapCard(grid);
-    listCard(grid, "country", "Countries", [named("Country", (row) => countryName(row.name)), HITS, VIEWS, SHARE]);
-    listCard(grid, "city", "Cities", [named("City"), HITS, VIEWS, SHARE]);
+    const country = { title: "Country", value: (row) => countryName(row.name) };
+    listCard(grid, "country", "Countries", [country, HITS, VIEWS, SHARE]);
+    listCard(grid, "city", "Cities", [textColumn("City"), HITS, VIEWS, SHARE]);
   }
-  listCard(grid, "network", "Networks", [named("Network"), HITS, VIEWS, SHARE]);
+  listCard(grid, "network", "Networks", [textColumn("Network"), HITS, VIEWS, SHARE]);
   if (!DATA.lists.country) {
-    hint(grid, DATA.located
-      ? "--geo_db knows none of these addresses. Behind a proxy, try --trusted_proxies."
-      : "--geo_db adds countries on a map, and cities.");
+    hint(
+      grid,
+      DATA.world
+        ? "--geo_db knows none of these addresses. Behind a proxy, try --trusted_proxies."
+        : "--geo_db adds countries on a map, and cities.",
+    );
   }
 }
 
+function clientBadges({ name, bots, count }) {
+  const [crawler] = byDetail(
+    "client_agent",
+    cellsOf("client_agent", name).filter((cell) => cell.bot === BOTS),
+  );
+  const bot = [bots < count ? "partly a bot" : "bot", crawler?.name && clipped(crawler.name, 24)];
+  const kinds = new Set(threatsOf(name).map((threat) => THREAT_NAMES[threat.kind].toLowerCase()));
+  return [bots > 0 && badge(bot.filter(Boolean).join(": ")), ...[...kinds].map((kind) => badge(kind, "bad"))];
+}
+
 function mapCard(grid) {
-  const host = card(grid, "map", "Hits by country", "wide map");
-  const world = document.getElementById("world").content.querySelector("svg");
-  const label = (shape) => shape.appendChild(document.createElementNS(world.namespaceURI, "title"));
-  const shapes = [...world.querySelectorAll("g.country")].map((shape) => [shape, label(shape)]);
-  world.setAttribute("role", "img");
-  world.setAttribute("aria-label", "Map of the hits that the table of countries lists");
-  host.body.append(world);
+  const host = card(grid, "map", "Hits by country", "wide");
+  const shapes = DATA.world.map(({ code, path, disc: [cx, cy, r] = [] }) => {
+    const [tag, form] = path ? ["path", { d: path }] : ["circle", { cx, cy, r }];
+    return [code, svg(tag, { class: "country", "data-code": code, ...form }, svg("title"))];
+  });
+  const label = "Map of the hits that the table of countries lists";
+  host.body.append(
+    svg(
+      "svg",
+      { class: "drawing", viewBox: "-720 -425 1500 715", role: "img", "aria-label": label },
+      ...shapes.map(([, shape]) => shape),
+    ),
+  );
   painters.push(() => {
-    const hits = new Map(listOf("country").map((row) => [row.name.toLowerCase(), row.count]));
+    const hits = new Map(listOf("country").map((row) => [row.name.toUpperCase(), row.count]));
     const most = Math.max(1, ...hits.values());
-    for (const [shape, title] of shapes) {
-      const code = shape.classList[0], count = hits.get(code) ?? 0;
+    for (const [code, shape] of shapes) {
+      const count = hits.get(code) ?? 0;
       // By the square root, or one large country would leave all the others pale.
       const strength = 15 + 85 * Math.sqrt(count / most);
       shape.style.fill = count ? `color-mix(in srgb, var(--people) ${strength}%, var(--land))` : "";
-      title.textContent = `${countryName(code)}: ${plural(count, "hit")}`;
+      shape.firstChild.textContent = `${countryName(code)}: ${plural(count, "hit")}`;
     }
     const unplaced = sum(trafficInView()) - totalOf("country").count;
     host.say(
-      `The strongest colour is ${plural(most, "hit")}.`,
+      `The strongest colour is ${plural(most, "hit")}, and the table of countries has the values.`,
       unplaced > 0 && `${plural(unplaced, "hit")} could not be placed.`,
-      "Some small countries are in the table only. Map: pygal_maps_world (LGPL).",
+      "A country with no outline is a disc. Outlines: countryinfo (MIT).",
     );
   });
 }

@@ -1,10 +1,13 @@
 // Bars and lines over time, drawn by uPlot in the page's colours.
 
 const color = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
-const DRAG_PIXELS = 6, TICK_PIXELS = 76;
+const DRAG_PIXELS = 6,
+  TICK_PIXELS = 76;
 const TICK_STEPS = [
-  ...[1, 2, 5, 10, 15, 30], ...[1, 2, 5, 10, 15, 30].map((minutes) => minutes * MINUTE),
-  ...[1, 2, 3, 6, 12].map((hours) => hours * HOUR), ...[1, 2, 4, 7, 14].map((days) => days * DAY),
+  ...[1, 2, 5, 10, 15, 30],
+  ...[1, 2, 5, 10, 15, 30].map((minutes) => minutes * MINUTE),
+  ...[1, 2, 3, 6, 12].map((hours) => hours * HOUR),
+  ...[1, 2, 4, 7, 14].map((days) => days * DAY),
 ];
 const MONTH = 30.4 * DAY;
 
@@ -36,20 +39,23 @@ function intervalAt({ starts, ends }, time) {
 }
 
 /** Each bar covers its own interval, from `below` up to the series' value. */
-const barPaths = ({ starts, ends }, below) => (plot, series) => {
-  const fill = new Path2D();
-  plot.data[series].forEach((top, i) => {
-    if (top === below[i]) return;
-    const [left, right] = [starts[i], ends[i]].map((time) => plot.valToPos(time, "x", true));
-    const [high, low] = [top, below[i]].map((value) => plot.valToPos(value, "y", true));
-    const gap = right - left > 4 ? (right - left) * 0.08 : 0;
-    fill.rect(left + gap, high, Math.max(1, right - left - 2 * gap), Math.max(1, low - high));
-  });
-  return { fill };
-};
+const barPaths =
+  ({ starts, ends }, below) =>
+  (plot, series) => {
+    const fill = new Path2D();
+    plot.data[series].forEach((top, i) => {
+      if (top === below[i]) return;
+      const [left, right] = [starts[i], ends[i]].map((time) => plot.valToPos(time, "x", true));
+      const [high, low] = [top, below[i]].map((value) => plot.valToPos(value, "y", true));
+      const gap = right - left > 4 ? (right - left) * 0.08 : 0;
+      fill.rect(left + gap, high, Math.max(1, right - left - 2 * gap), Math.max(1, low - high));
+    });
+    return { fill };
+  };
 
 function plotSeries(figure) {
-  const data = [figure.starts.map((start, i) => (start + figure.ends[i]) / 2)], series = [{}];
+  const data = [figure.starts.map((start, i) => (start + figure.ends[i]) / 2)],
+    series = [{}];
   let stacked = figure.starts.map(() => 0);
   for (const { values, color: tone, line, dashed } of figure.series) {
     if (line) {
@@ -73,7 +79,10 @@ function plotAxes({ format, series }) {
   const whole = series.every(({ values }) => values.every((value) => Number.isInteger(value ?? 0)));
   let ticks = new Map();
   const time = {
-    ...common, size: 28, grid: { show: false }, ticks: { stroke: color("line"), size: 4 },
+    ...common,
+    size: 28,
+    grid: { show: false },
+    ticks: { stroke: color("line"), size: 4 },
     splits(plot, _, from, to) {
       ticks = timeTicks(from, to, ((to - from) * TICK_PIXELS) / plot.width);
       return [...ticks.keys()];
@@ -81,7 +90,10 @@ function plotAxes({ format, series }) {
     values: () => [...ticks.values()],
   };
   const amount = {
-    ...common, grid: { stroke: color("line"), width: 1 }, ticks: { show: false }, space: 36,
+    ...common,
+    grid: { stroke: color("line"), width: 1 },
+    ticks: { show: false },
+    space: 36,
     values: (_, splits) => splits.map((value) => (whole && value % 1 ? "" : format(value))),
     size: (_, labels) => 14 + 7 * Math.max(1, ...(labels ?? []).map((label) => label.length)),
   };
@@ -113,12 +125,14 @@ const swatch = (tone) => el("i", { class: "swatch", style: `background: var(--${
  * `onClick` is called with the start and end of one interval, and `onSelect` with those of a drag.
  */
 function timeChart(host, { height = 240, onClick, onSelect, empty = "Nothing in this view." } = {}) {
-  const legend = el("div", { class: "legend" }), tip = el("div", { class: "tip" });
+  const legend = el("div", { class: "legend" }),
+    tip = el("div", { class: "tip" });
   const frame = el("div", { class: "chart", role: "img", "aria-label": `Chart: ${host.title}` });
   const nothing = el("p", { class: "note" }, empty);
   host.body.append(legend, frame, nothing);
   const showValues = valuesTable(host);
-  let figure = null, plot = null;
+  let figure = null,
+    plot = null;
 
   function showTip() {
     const { left } = plot.cursor;
@@ -133,7 +147,8 @@ function timeChart(host, { height = 240, onClick, onSelect, empty = "Nothing in 
   }
 
   function select() {
-    const { left, width } = plot.select, { starts, ends } = figure;
+    const { left, width } = plot.select,
+      { starts, ends } = figure;
     const [from, to] = [left, left + width].map((at) => plot.posToVal(at, "x"));
     const [first, last] = [ends.findIndex((end) => end > from), starts.findLastIndex((start) => start < to)];
     plot.setSelect({ width: 0, height: 0 }, false);
@@ -157,16 +172,32 @@ function timeChart(host, { height = 240, onClick, onSelect, empty = "Nothing in 
     plot = null;
     if (!figure || !frame.clientWidth) return;
     const { data, series } = plotSeries(figure);
-    plot = new uPlot({
-      width: frame.clientWidth, height, series, axes: plotAxes(figure), padding: [10, 22, 0, 0],
-      legend: { show: false },
-      scales: {
-        x: { time: false, range: () => figure.range },
-        y: { range: (_, __, most) => [0, most > 0 ? most * 1.05 : 1] },
+    plot = new uPlot(
+      {
+        width: frame.clientWidth,
+        height,
+        series,
+        axes: plotAxes(figure),
+        padding: [10, 30, 0, 0],
+        legend: { show: false },
+        scales: {
+          x: { time: false, range: () => figure.range },
+          y: { range: (_, __, most) => [0, most > 0 ? most * 1.05 : 1] },
+        },
+        cursor: {
+          y: false,
+          points: { show: false },
+          drag: { x: Boolean(onSelect), setScale: false, dist: DRAG_PIXELS },
+        },
+        hooks: {
+          setCursor: [() => plot && showTip()],
+          setSelect: [select],
+          drawAxes: [(own) => shadeMarks(own, figure.marks)],
+        },
       },
-      cursor: { y: false, points: { show: false }, drag: { x: Boolean(onSelect), setScale: false, dist: DRAG_PIXELS } },
-      hooks: { setCursor: [() => plot && showTip()], setSelect: [select], drawAxes: [(own) => shadeMarks(own, figure.marks)] },
-    }, data, frame);
+      data,
+      frame,
+    );
     tip.hidden = true;
     plot.over.append(tip);
     if (onClick) listenForClicks();

@@ -1,6 +1,8 @@
 // Numbers and times as text. A time is in seconds since 1970, and is shown on the clock of `setZone`.
 
-const MINUTE = 60, HOUR = 3600, DAY = 86_400;
+const MINUTE = 60,
+  HOUR = 3600,
+  DAY = 86_400;
 const WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
 const MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 const NUMBERS = new Intl.NumberFormat("en-US", { maximumFractionDigits: 6 });
@@ -40,8 +42,9 @@ setZone("UTC");
 
 function askOffset(time) {
   if (!clock.known.has(time)) {
-    const [, sign, hours = 0, minutes = 0, seconds = 0] =
-      /GMT(?:([+-])(\d+):(\d+)(?::(\d+))?)?/.exec(clock.offsets.format(time * 1000));
+    const [, sign, hours = 0, minutes = 0, seconds = 0] = /GMT(?:([+-])(\d+):(\d+)(?::(\d+))?)?/.exec(
+      clock.offsets.format(time * 1000),
+    );
     clock.known.set(time, (sign === "-" ? -1 : 1) * (hours * HOUR + minutes * MINUTE + Number(seconds)));
   }
   return clock.known.get(time);
@@ -65,7 +68,10 @@ function timeAt(wall) {
 const weekdayOf = (time) => (wallOf(time).getUTCDay() + 6) % 7;
 const dayOf = (time) => `${wallOf(time).getUTCDate()} ${MONTHS[wallOf(time).getUTCMonth()]}`;
 const dateOf = (time) => `${dayOf(time)} ${wallOf(time).getUTCFullYear()}`;
-const clockOf = (time, seconds = false) => wallOf(time).toISOString().slice(-13, seconds ? -5 : -8);
+const clockOf = (time, seconds = false) =>
+  wallOf(time)
+    .toISOString()
+    .slice(-13, seconds ? -5 : -8);
 const isMidnight = (time) => dayOf(time - 1) !== dayOf(time);
 
 /** The offset, for a time that the clock shows twice as it is put back. */

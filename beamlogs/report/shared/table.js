@@ -1,13 +1,18 @@
 // A table that can be searched and sorted.
 
-const FIRST_ROWS = 10, MORE_ROWS = 1000, NAME_CHARACTERS = 160;
+const FIRST_ROWS = 10,
+  MORE_ROWS = 1000,
+  NAME_CHARACTERS = 160;
 const TEXT_ORDER = new Intl.Collator("en", { numeric: true });
 
 /** An address as text that sorts as its number does, IPv4 first. Null for any other text. */
 function addressKey(text) {
   if (/^\d+(\.\d+){3}$/.test(text)) return `4${text.split(".").map((part) => part.padStart(3, "0"))}`;
   if (!/^[\da-f]*(:[\da-f]*){2,7}$/i.test(text)) return null;
-  const [head, tail = []] = text.toLowerCase().split("::").map((half) => half.split(":").filter(Boolean));
+  const [head, tail = []] = text
+    .toLowerCase()
+    .split("::")
+    .map((half) => half.split(":").filter(Boolean));
   const zeros = Array(Math.max(0, 8 - head.length - tail.length)).fill("0");
   return `6${[...head, ...zeros, ...tail].map((part) => part.padStart(4, "0"))}`;
 }
@@ -36,16 +41,38 @@ function table(host, columns, options = {}) {
   const classOf = (column) => (column === columns[0] ? "text name" : column.words ? "text" : "");
   const textOf = (column, row) => (column.text ?? ((value) => String(value ?? "–")))(column.value(row), row);
   const heads = columns.map((column) =>
-    el("th", { scope: "col", class: classOf(column) }, button(column.title, () => {
-      state.descending = state.by === column ? !state.descending : !isText(column);
-      state.by = column;
-      draw();
-    })));
+    el(
+      "th",
+      { scope: "col", class: classOf(column) },
+      button(column.title, () => {
+        state.descending = state.by === column ? !state.descending : !isText(column);
+        state.by = column;
+        draw();
+      }),
+    ),
+  );
   const body = el("tbody");
-  const frame = el("div", { class: "scroll", tabindex: 0, role: "group", "aria-label": host.title },
-    el("table", { "aria-label": host.title }, el("thead", {}, el("tr", {}, ...heads)), body));
-  const more = button("", () => { state.shown += MORE_ROWS; draw(); }, { class: "more" });
-  const fewer = button(`Show the first ${first}`, () => { state.shown = first; draw(); }, { class: "more" });
+  const frame = el(
+    "div",
+    { class: "scroll", tabindex: 0, role: "group", "aria-label": host.title },
+    el("table", { "aria-label": host.title }, el("thead", {}, el("tr", {}, ...heads)), body),
+  );
+  const more = button(
+    "",
+    () => {
+      state.shown += MORE_ROWS;
+      draw();
+    },
+    { class: "more" },
+  );
+  const fewer = button(
+    `Show the first ${first}`,
+    () => {
+      state.shown = first;
+      draw();
+    },
+    { class: "more" },
+  );
 
   function cell(column, row) {
     const text = textOf(column, row);
@@ -91,7 +118,8 @@ function table(host, columns, options = {}) {
     heads.forEach((head, i) =>
       columns[i] === state.by
         ? head.setAttribute("aria-sort", state.descending ? "descending" : "ascending")
-        : head.removeAttribute("aria-sort"));
+        : head.removeAttribute("aria-sort"),
+    );
     frame.classList.toggle("long", state.shown > first);
     more.hidden = found.length <= state.shown;
     more.textContent = `Show ${number(Math.min(found.length, state.shown + MORE_ROWS))} rows`;

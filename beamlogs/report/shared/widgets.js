@@ -20,7 +20,8 @@ function button(label, act, attributes = {}) {
 /** A card in an element of class `grid`. It is half as wide as that, or `wide`, or a `third`. */
 function card(grid, id, title, width = "") {
   const head = el("div", { class: "head" }, el("h3", {}, title));
-  const body = el("div"), note = el("p", { class: "note" });
+  const body = el("div"),
+    note = el("p", { class: "note" });
   const element = grid.appendChild(el("div", { class: `card ${width}`, id }, head, body, note));
   const say = (...notes) => (note.textContent = notes.filter(Boolean).join(" "));
   return { title, element, head, body, say };
@@ -30,8 +31,13 @@ function card(grid, id, title, width = "") {
 function tiles(grid) {
   const row = grid.appendChild(el("div", { class: "tiles" }));
   const tile = ([label, figure, remark, tone = ""]) =>
-    el("div", { class: `tile ${tone}`, "data-label": label },
-      el("span", {}, label), el("b", {}, figure), el("small", {}, remark));
+    el(
+      "div",
+      { class: `tile ${tone}`, "data-label": label },
+      el("span", {}, label),
+      el("b", {}, figure),
+      el("small", {}, remark),
+    );
   return (all) => row.replaceChildren(...all.map(tile));
 }
 
@@ -40,7 +46,7 @@ function segments(label, choices, choose) {
   const element = el("div", { class: "segments", role: "radiogroup", "aria-label": label });
   const name = String(Math.random());
   const inputs = choices.map(([value, text]) => {
-    const input = el("input", { type: "radio", name });
+    const input = el("input", { type: "radio", name, autocomplete: "off" });
     input.addEventListener("change", () => choose(value));
     element.append(el("label", {}, input, text));
     return input;
@@ -50,6 +56,7 @@ function segments(label, choices, choose) {
       inputs[i].checked = value === chosen;
       inputs[i].parentElement.hidden = !allowed(value);
     });
+    element.hidden = choices.filter(([value]) => allowed(value)).length < 2;
   }
   show(choices[0][0]);
   return { element, show };
@@ -66,10 +73,14 @@ function readMore(element, text, most) {
   element.textContent = clipped(text, most);
   if (text.length <= most) return "";
   let whole = false;
-  const toggle = button("more", () => {
-    whole = !whole;
-    element.textContent = whole ? text : clipped(text, most);
-    toggle.textContent = whole ? "less" : "more";
-  }, { class: "link rest" });
+  const toggle = button(
+    "more",
+    () => {
+      whole = !whole;
+      element.textContent = whole ? text : clipped(text, most);
+      toggle.textContent = whole ? "less" : "more";
+    },
+    { class: "link rest" },
+  );
   return toggle;
 }

@@ -1,0 +1,84 @@
+"""Which names a list keeps: the leaders of every column by which a reader can sort it."""
+
+import numpy as np
+import polars as pl
+
+from ..model.sketch import percentiles
+from .aggregates import MEASURES, MOST_NAMES, for_each_audience, of_kind, sketches
+
+PERCENTILES = {"p50_ms": 50, "p95_ms": 95, "p99_ms": 99}
+# A list opens in the order of `count`, so it keeps most names by that. A name with one great day
+# matters to a reader who narrows to that day, but less than the rest.
+_OTHER_COLUMN, _ONE_DAY = 5, 4
+_NAME = ["kind", "name"]
+_AUDIENCES = ("people", "bots", "all")
+
+
+def rank_names(lists: pl.DataFrame) -> pl.DataFrame:
+    """The best `rank` of each name that has one up to `MOST_NAMES`, by any of its scores.
+
+    Within a part of the names it is never worse than among all, so parts can be cut early.
+    """
+    handicaps = {
+        f"{measure} {among}": (1 if measure == "count" else _OTHER_COLUMN) * handicap
+        for measure in MEASURES
+        for among, handicap in (dict.fromkeys(_AUDIENCES, 1) | {"day": _ONE_DAY}).items()
+    }
+    sums = _sums(lists)
+    bounces = of_kind(sums, "entry").with_columns(rate=pl.col("views all") / pl.col("count all"))
+    fatal = of_kind(sums, "error").filter(pl.col("name").str.starts_with("FATAL "))
+    ranks = [
+        *_ranks(sums, handicaps),
+        fatal.select(*_NAME, rank=pl.lit(0, pl.UInt32)),
+        *_ranks(bounces, {"rate": _OTHER_COLUMN}),
+        *_slowest(of_kind(lists, "route_latency")),
+    ]
+    return pl.concat(ranks).filter(pl.col("rank") <= MOST_NAMES).group_by(_NAME).agg(pl.min("rank"))
+
+
+def _sums(lists: pl.DataFrame) -> pl.DataFrame:
+    measures, bot = pl.col(MEASURES), pl.col("bot").fill_null(False)
+    of_bots = pl.col(f"{measure} bots" for measure in MEASURES)
+    return (
+        lists.lazy()
+        .with_columns((measures * bot).name.suffix(" bots"))
+        .group_by(*_NAME, "day")
+        .agg(measures.sum(), of_bots.sum())
+        .group_by(_NAME)
+        .agg(measures.sum().name.suffix(" all"), measures.max().name.suffix(" day"), of_bots.sum())
+        .with_columns(
+            (pl.col(f"{m} all") - pl.col(f"{m} bots")).alias(f"{m} people") for m in MEASURES
+        )
+        .collect()
+    )
+
+
+def _slowest(routes: pl.DataFrame) -> list[pl.DataFrame]:
+    if routes.is_empty():
+        return []
+    each = sketches(for_each_audience(routes), "detail")
+    found = percentiles(each, [*_NAME, "bot"], PERCENTILES)
+    handicaps = dict.fromkeys(PERCENTILES, _OTHER_COLUMN)
+    return [
+        ranks for audience in found.partition_by("bot") for ranks in _ranks(audience, handicaps)
+    ]
+
+
+def _ranks(scores: pl.DataFrame, handicaps: dict[str, int]) -> list[pl.DataFrame]:
+    """Of each kind. Equal scores go by name."""
+    ranked, factors = [], np.array(list(handicaps.values()))
+    for names in scores.partition_by("kind"):
+        # Only the names that reach the last place of some score need sorting.
+        if names.height > MOST_NAMES:
+            leads = (_leads(pl.col(name), MOST_NAMES // by) for name, by in handicaps.items())
+            names = names.filter(pl.any_horizontal(leads))
+        names = names.sort("name")
+        values = np.column_stack([names[name].to_numpy() for name in handicaps])
+        places = (-values).argsort(axis=0, kind="stable").argsort(axis=0) + 1
+        best = np.where(values > 0, places * factors, MOST_NAMES + 1).min(axis=1)
+        ranked.append(names[_NAME].hstack([pl.Series("rank", best, pl.UInt32)]))
+    return ranked
+
+
+def _leads(score: pl.Expr, places: int) -> pl.Expr:
+    return (score > 0) & (score >= score.top_k(places).min())

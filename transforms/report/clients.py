@@ -1,0 +1,62 @@
+"""Threats, and the detail of each listed client. One shuffle by client serves both."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import apache_beam as beam
+import polars as pl
+from apache_beam.pvalue import AsSingleton, PCollection, TaggedOutput
+
+from beamlogs.analysis.threats.options import ThreatOptions
+from beamlogs.analysis.threats.requests import COLUMNS, to_requests
+from beamlogs.analysis.threats.survey import TABLES, conclude, survey
+from beamlogs.model.batches import decode, encode
+from beamlogs.report.aggregates import AGGREGATES
+from beamlogs.report.clients import client_aggregates
+from beamlogs.report.options import ReportOptions
+
+from ..shuffle import Regroup, bucket_count
+from ..typed import Transform, table_of, typed
+
+CLIENTS = "clients"
+
+
+class ClientSection(Transform):
+    """Every request and the shortlist in; out, the threats' tables, and `CLIENTS`' aggregates."""
+
+    columns = frozenset(COLUMNS)
+
+    def __init__(self, options: ReportOptions, threats: ThreatOptions) -> None:
+        super().__init__()
+        self._options, self._threats = options, threats
+
+    def expand(self, given: tuple[PCollection, PCollection]) -> dict[str, PCollection]:
+        hits, listed = given
+        tables = {table.name: table for table in TABLES} | {CLIENTS: AGGREGATES}
+        outputs = (
+            hits
+            | "Requests" >> beam.Map(to_requests).with_output_types(pl.DataFrame)
+            | "ByClient" >> Regroup(["client"], bucket_count(table_of(hits, "Report")))
+            | "Survey" >> beam.Map(_survey, AsSingleton(listed), self._options, self._threats)
+            | "AllSurveys" >> beam.combiners.ToList()
+            | "Conclude" >> beam.FlatMap(_conclude, self._threats).with_outputs(*tables)
+        )
+        return {name: typed(outputs[name], table) for name, table in tables.items()}
+
+
+def _survey(
+    requests: pl.DataFrame, listed: pl.DataFrame, options: ReportOptions, threats: ThreatOptions
+) -> dict[str, bytes]:
+    found = survey(requests, threats) | {
+        AGGREGATES.name: client_aggregates(requests, listed, options)
+    }
+    return {name: encode(frame) for name, frame in found.items()}
+
+
+def _conclude(packed: list[dict[str, bytes]], threats: ThreatOptions) -> Iterator[Any]:
+    surveys = [{name: decode(data) for name, data in each.items()} for each in packed]
+    for each in surveys:
+        yield TaggedOutput(CLIENTS, each.pop(AGGREGATES.name))
+    for name, frame in conclude(surveys, threats)._asdict().items():
+        if frame.height:
+            yield TaggedOutput(name, frame)
