@@ -106,8 +106,8 @@ def _with_defaults(given: Entry) -> Entry:
         for key, value in given.items()
         if value is not None
     }
-    if isinstance(entry.get("table"), str):
-        entry["table"] = entry["table"].lower()
+    if isinstance(table := entry.get("table"), str):
+        entry["table"] = table.lower()
     for key in ("json", "pairs"):
         if isinstance(keyed := entry.get(key), dict):
             entry[key] = {field: listed(keys) for field, keys in keyed.items()}
