@@ -40,7 +40,8 @@ class Revision:
         same = [name for name in rows.columns if name not in ("source", "extra")]
         place = [name for name in ("source", "offset", "time") if name in rows.columns]
         # The file may have been renamed since, and a later release may read a line differently.
-        for keys in [[*same, "source"], same, place][: 3 if "time" in place else 2]:
+        matches: list[list[str]] = [[*same, "source"], same]
+        for keys in matches + [place] * ("time" in place):
             for file in self.files[::-1]:
                 if left.height and may_hold(file, left):
                     stored = self._data.read(file, self._schema)
