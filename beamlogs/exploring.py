@@ -82,7 +82,7 @@ class Explorer:
         records = Records(
             {"hits": hits, "events": events} | tables,
             chunks,
-            replace(options, extra_keys=keys),
+            replace(options, extra_keys=keys, site=options.site or source.guess_sites()),
             query.anonymize_ip,
         )
         parsing = source.parser.options

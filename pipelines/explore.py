@@ -61,7 +61,7 @@ def _has_desktop() -> bool:
 
 def _arguments(settings: Namespace, selection: "Selection") -> Iterator[str]:
     """The paths and flags that were given, with relative times as they were fixed."""
-    given = vars(settings) | {"since": selection.since, "until": selection.until}
+    given: dict[str, Any] = vars(settings) | {"since": selection.since, "until": selection.until}
     yield from settings.input
     for flag in (*READING, ANONYMIZE):
         value = given[flag.name]

@@ -60,7 +60,7 @@ class Answers:
         columns = [top_values(records, view, name, matches, patience) for name in view.by]
         count = "hits" if view.table == "hits" else "count"
         for column in columns:
-            ranked = ("--by", column["name"], "--measure", count, "--top", str(view.top))
+            ranked = (*self._by(column["name"]), "--measure", count, "--top", str(view.top))
             column["command"] = self._command("top", view, *ranked)
         if bars := timeline(records, view, matches, patience):
             timed = ("p50_ms", "p95_ms") if bars["totals"].get("p50_ms") is not None else ()
@@ -124,6 +124,12 @@ class Answers:
         """The conditions on one kind of record would keep none of the other."""
         return view if view.table == table else replace(view, table=table, where=())
 
+    def _by(self, name: str) -> tuple[str, ...]:
+        if name == "path" and (self.records.options.routes or self.records.options.keep_query):
+            # `top` would fold it into routes.
+            return "--column", "logged_path=path", "--by", "logged_path"
+        return "--by", name
+
     def _command(self, name: str, view: View, *flags: str) -> str:
         words = ["beamlogs", name, *self.arguments]
         for flag, test, bound in (("--since", ">=", view.since), ("--until", "<", view.until)):
@@ -162,6 +168,8 @@ class Answers:
         meanings = {k: v.meaning for k, v in derived_columns(self.records.options).items()}
         listed = dict.fromkeys([*seen["logged"], *seen["derived"], *table.schema])
         first = [each for each in _FIRST_COLUMNS[name] if each in seen["logged"] + seen["derived"]]
+        if self.records.options.routes:
+            first = [{"path": "route"}.get(each, each) for each in first]
         span = self.records.span(name)
         return {
             "columns": {

@@ -19,7 +19,8 @@ from .chunks import Chunk, Condition
 from .coded import Chosen
 from .view import View
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 SECONDS_PER_ANSWER = 60
 _THREADS = min(os.cpu_count() or 1, 8)
 _POOL = ThreadPoolExecutor(_THREADS)

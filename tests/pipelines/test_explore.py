@@ -20,7 +20,7 @@ from tests.support import ROOT, T0, hit
 
 SPAN = {"since": OUTAGE[0].isoformat(), "until": OUTAGE[1].isoformat()}
 VIEWS = [
-    {"by": ["path", "client", "referrer_site", "status_class", "hour"]},
+    {"by": ["path", "client", "referrer_site", "channel", "hour"]},
     {"by": ["route", "is_page", "day"], "where": ["status >= 500 OR bytes > 10"], **SPAN},
     {"by": ["client"], "where": ["(path = '/pay') IS NOT TRUE", "browser = 'Firefox'"]},
     {"by": ["level", "logger"], "table": "events", "since": "2024-03-05 12:07"},
@@ -34,7 +34,7 @@ def logs(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def site(logs):
-    with exploring(logs, "--timezone", "Asia/Kolkata") as explored:
+    with exploring(logs, "--timezone", "Asia/Kolkata", "--routes", "/:page") as explored:
         yield explored
 
 
