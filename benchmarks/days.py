@@ -1,7 +1,7 @@
 """Seeded days of a made-up site, quiet or with one planted incident, as frames of records.
 
 Each seed is another site: its size, rhythm, error rate and spread of latency all vary. Requests
-come in visits, crawlers come in bursts, and one page always fails often.
+come in visits, crawlers come in bursts, latency follows the load, and one page always fails often.
 """
 
 from dataclasses import dataclass
@@ -115,6 +115,7 @@ def _hits(random: np.random.Generator, rhythm: np.ndarray, count: int) -> pl.Dat
     octets = (pl.Series(random.integers(1, top, visits)) for top in (40, 40, 40, 255))
     failing = np.where(page == _PAGES.index_of("/legacy"), 0.3, random.uniform(0.0005, 0.01))
     luck, usual_ms = random.random(len(visit)), np.exp(random.normal(4.2, 0.8, 12))
+    load = np.diff(rhythm)[seconds.astype(int) // 60] / np.diff(rhythm).max()
     return pl.DataFrame(
         {
             "time": _times(seconds),
@@ -125,6 +126,7 @@ def _hits(random: np.random.Generator, rhythm: np.ndarray, count: int) -> pl.Dat
             "status": np.select([luck < failing, luck > 0.98], [500, 404], 200),
             "user_agent": _AGENTS.gather(np.where(is_bot, len(BROWSERS) + bots, people)[visit]),
             "duration_ms": usual_ms[page.clip(0, 11)]
+            * (1 + random.uniform(0, 0.3) * load)
             * random.lognormal(0, random.uniform(0.3, 0.7), len(visit)),
             "upstream_addr": _UPSTREAMS.gather(random.integers(5, size=len(visit))),
         }

@@ -1,4 +1,4 @@
-"""`patterns` beside untuned Drain3: grouping accuracy on Loghub's labelled sets, and speed.
+"""`patterns` beside untuned Drain3: grouping accuracy on labelled sets, and speed.
 
 `python -m benchmarks.patterns` prints the accuracy alone.
 """
@@ -15,6 +15,7 @@ from beamlogs.analysis.patterns.tables import assign_patterns
 from beamlogs.model.tables import TIME
 
 from . import logs
+from .statements import PROGRAMS, logged_by
 from .timing import ROOT, Bench, row
 
 LOGHUB = ROOT.parent / "shared" / "data" / "loghub"
@@ -61,17 +62,21 @@ def grouping_accuracy(labels: pl.Series, groups: pl.Series) -> float:
 
 
 def pattern_accuracy(bench: Bench | None = None) -> None:
+    if paths := sorted(LOGHUB.glob("*_structured.csv")):
+        _print_accuracy("Loghub", {path.name.split("_")[0]: labelled(path) for path in paths})
+    else:
+        print(f"| grouping accuracy, Loghub | | | not measured: {LOGHUB} is absent |")
+    _print_accuracy("statements", {program: logged_by(program) for program in PROGRAMS})
+
+
+def _print_accuracy(kind: str, sets: dict[str, pl.DataFrame]) -> None:
     scores = {}
-    for path in sorted(LOGHUB.glob("*_structured.csv")):
-        events = labelled(path)
+    for name, events in sets.items():
         found = assign_patterns(events)["pattern_id"], drain3(events["message"])[0]
-        scores[path.name.split("_")[0]] = [grouping_accuracy(events["label"], f) for f in found]
-    if not scores:
-        print(f"| grouping accuracy | | | not measured: {LOGHUB} is absent |")
-        return
+        scores[name] = [grouping_accuracy(events["label"], each) for each in found]
     scores["mean"] = [sum(column) / len(column) for column in zip(*scores.values(), strict=True)]
     for name, (ours, theirs) in scores.items():
-        print(f"| grouping accuracy, {name} | | | {ours:.3f}; Drain3 {theirs:.3f} |", flush=True)
+        print(f"| grouping accuracy, {kind}, {name} | | | {ours:.3f}; Drain3 {theirs:.3f} |")
 
 
 def patterns(bench: Bench) -> None:

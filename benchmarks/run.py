@@ -8,6 +8,7 @@ import os
 from pathlib import Path
 
 from . import logs
+from .compare import compare, compare_accuracy
 from .engines import engines
 from .explore import explore
 from .geo_databases import fetch_databases
@@ -109,6 +110,7 @@ _PARTS = {
     for part in (
         *(peers, other_peers, commands, questions, mmdb, explore),
         *(formats, stacks, shapes, growth, engines, replay, streams),
+        *(compare, compare_accuracy),
         *(threats, patterns, pattern_accuracy),
         store,
     )

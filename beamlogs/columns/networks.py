@@ -24,7 +24,9 @@ def in_networks(clients: pl.Series, networks: Sequence[str]) -> pl.Series:
 def network_of(addresses: pl.Series) -> pl.Series:
     """The /24 of an IPv4 address, and the /48 of an IPv6 address."""
     is_ipv6 = addresses.str.contains(":", literal=True)
-    ipv6 = map_distinct(pl.select(pl.when(is_ipv6).then(addresses)).to_series(), _ipv6, pl.String)
+    # Most addresses spell their network out, and few of those are distinct.
+    short = addresses.str.replace(r"^([0-9a-f]{4}(?::[0-9a-f]{1,4}){2}):[0-9a-f:]+$", "${1}::")
+    ipv6 = map_distinct(pl.select(pl.when(is_ipv6).then(short)).to_series(), _ipv6, pl.String)
     return ipv6.fill_null(addresses.str.extract(r"^((?:[0-9]{1,3}\.){3})[0-9]{1,3}$") + "0/24")
 
 

@@ -125,7 +125,7 @@ def _show_verdict(comparison: Sequence[Row], changes: Sequence[Row]) -> None:
     }
     explained = {row["measure"] for row in changes}
     for measure in (name for name in moved if moved[name] and name not in explained):
-        show(f"The change in {measure} is everywhere alike: no condition stands out.")
+        show(f"No condition stands out in {measure}: the change is spread widely, or is small.")
     judged = [name for name in moved if moved[name] is not None]
     if not judged:
         show("These windows cannot be compared.")

@@ -62,12 +62,12 @@ def find_causes(
         if table == "hits" and min(before, after) < _FEWEST_FOR_RATE:
             findings.notes.append(f"{few} to compare errors and latency")
         for measure, rise in _searches(sample.sort(_LOT), table, windows, options):
-            fall = rise.swapped()
-            has_fallen = fall.has_risen
+            fall, is_struck = rise.swapped(), measure in windows.struck
+            has_fallen = fall.has_risen(is_struck)
             # A part may well fall while a volume holds. A rate that holds has nothing to explain.
             explains_fall = has_fallen or isinstance(rise.signal, Volume)
             found = rise.causes(), fall.causes() if explains_fall else []
-            findings.moved[measure] = any(found) or has_fallen or rise.has_risen
+            findings.moved[measure] = any(found) or has_fallen or rise.has_risen(is_struck)
             for is_fall, causes in enumerate(found):
                 if causes:
                     # Trouble comes before recovery, and a loss of traffic is trouble.
@@ -111,9 +111,11 @@ def _searches(
         yield measure, volume
         return
     asked, is_bad = [each for each in dimensions if not each.is_outcome], sample[_ERROR].to_numpy()
-    # A flood of 404s is traffic. More 5xx answers are errors, and no more requests.
-    statuses = [replace(e, codes=e.codes * ~is_bad) for e in dimensions if e.name == "status"]
-    yield measure, replace(volume, dimensions=asked + statuses)
+    # A flood of 404s is traffic. A 200 that turns into a 500 is not.
+    statuses = [e.only(pl.first() // 100 == 4) for e in dimensions if e.name == "status"]
+    # People follow the daily rhythm and bots do not, so that being no bot explains nothing.
+    kinds = [e.only(pl.first()) if e.name == "bot" else e for e in asked]
+    yield measure, replace(volume, dimensions=kinds + statuses)
     if has_rates and "status" in sample.columns and sample["status"].count():
         yield "errors", replace(volume, signal=Rate(), dimensions=asked, is_bad=is_bad)
     if (is_slow := _is_slow(sample, options)) is not None:

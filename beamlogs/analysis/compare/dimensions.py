@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -46,6 +46,10 @@ class Dimension:
     @property
     def is_outcome(self) -> bool:
         return bool(_OUTCOME.search(self.name))
+
+    def only(self, test: pl.Expr) -> "Dimension":
+        kept = np.append(False, self.values.to_frame().select(test.fill_null(False)).to_series())
+        return replace(self, codes=self.codes * kept[self.codes])
 
     def condition(self, code: int) -> str:
         return self.spell(self.values[code - 1])

@@ -11,10 +11,13 @@ MINUTE = 60_000_000
 # Hits that took longer than so many milliseconds. Which of these is slow depends on the site.
 SLOW = {f"over_{2**power}_ms": 2**power for power in range(2, 16)}
 _COUNTS = ("hits", "errors", "timed", *SLOW, "events", "warning_events", "error_events")
+# A fault of one page can drown in the totals. So paths are also dealt into so many parts, which
+# are counted in steps of so many minutes. The totals are part 0.
+PARTS, PART_STEP = 16, 5
 
 
 def count_minutes(records: pl.DataFrame, table: str) -> pl.DataFrame:
-    """Of `hits` or `events`. It reads `time`, and any of `status`, `duration_ms` and `level`."""
+    """Of `hits` or `events`: from `time`, and any of `path`, `status`, `duration_ms`, `level`."""
     counted = {}
     if table == "hits" and "status" in records.columns:
         counted["errors"] = is_error(table)
@@ -24,24 +27,38 @@ def count_minutes(records: pl.DataFrame, table: str) -> pl.DataFrame:
     if table == "events" and "level" in records.columns:
         counted["error_events"] = is_error(table)
         counted["warning_events"] = is_error(table) | (pl.col("level") == "WARN")
-    start = (pl.col("time").dt.epoch("us") // MINUTE * MINUTE).cast(TIME)
-    counts = records.select(start=start, **counted).drop_nulls("start").group_by("start")
-    return whole_minutes(counts.agg(pl.len().alias(table), *map(pl.sum, counted)))
+    has_parts = table == "hits" and "path" in records.columns
+    counts = (
+        records.select(
+            start=(pl.col("time").dt.epoch("us") // MINUTE * MINUTE).cast(TIME),
+            part=pl.col("path").hash(seed=0) % PARTS + 1 if has_parts else pl.lit(0),
+            **counted,
+        )
+        .drop_nulls("start")
+        .group_by("start", "part")
+        .agg(pl.len().alias(table), *map(pl.sum, counted))
+    )
+    parts = counts.filter(pl.col("part") > 0)
+    parts = parts.with_columns(pl.col("start").dt.truncate(f"{PART_STEP}m"))
+    return merge_minutes(pl.concat(map(_whole, [counts.drop("part"), parts])))
 
 
 def merge_minutes(minutes: pl.DataFrame) -> pl.DataFrame:
-    return minutes.group_by("start").sum()
+    return minutes.group_by("start", "part").sum()
 
 
-def whole_minutes(minutes: pl.DataFrame) -> pl.DataFrame:
+def _whole(minutes: pl.DataFrame) -> pl.DataFrame:
     """With every column of counts, and zeros for those that it lacks."""
-    counts = (pl.col(name) if name in minutes.columns else pl.lit(0) for name in _COUNTS)
-    named = (count.cast(pl.Int64).alias(name) for count, name in zip(counts, _COUNTS, strict=True))
-    return minutes.with_columns(named).select(pl.col("start").cast(TIME), *_COUNTS).fill_null(0)
+    names = ("part", *_COUNTS)
+    zeros = {name: pl.lit(0) for name in names if name not in minutes.columns}
+    counts = pl.col(*names).cast(pl.Int64).fill_null(0)
+    return minutes.with_columns(**zeros).select(pl.col("start").cast(TIME), counts)
 
 
 def in_order(minutes: Iterable[pl.DataFrame]) -> pl.DataFrame:
-    """One row for each minute with a record, with its number since 1970 as `minute`."""
+    """A row for each part and minute with a record, with its number since 1970 as `minute`."""
     empty = pl.DataFrame(schema={"start": TIME})
-    merged = merge_minutes(pl.concat(map(whole_minutes, [empty, *minutes])))
-    return merged.sort("start").with_columns(minute=pl.col("start").dt.epoch("us") // MINUTE)
+    merged = merge_minutes(pl.concat(map(_whole, [empty, *minutes])))
+    return merged.sort("part", "start").with_columns(
+        minute=pl.col("start").dt.epoch("us") // MINUTE
+    )

@@ -48,11 +48,11 @@ class Search:
     def swapped(self) -> "Search":
         return replace(self, is_after=~self.is_after)
 
-    @property
-    def has_risen(self) -> bool:
+    def has_risen(self, is_struck: bool) -> bool:
+        """Less evidence will do where an incident is known to lie in one of the windows."""
         everything = np.zeros(len(self.weights), int)
         noise = max(self._clumping(everything), self._swing(self.weights > 0))
-        return bool(self.signal.has_risen(self.whole, noise))
+        return bool(self.signal.has_risen(self.whole, noise / 3 if is_struck else noise))
 
     @cached_property
     def whole(self) -> np.ndarray:

@@ -14,6 +14,8 @@ from .evidence import CLEAR, Figures, contrast, odds, rate_deviance, ratio
 _FACTOR = 2.0
 # A condition's volume must also change by this factor in itself.
 _VOLUME_FACTOR = 1.5
+# A condition's usual rate is drawn towards that of all records, as if by so many bad ones.
+_PRIOR = 8
 
 
 class Verdict(NamedTuple):
@@ -79,7 +81,7 @@ class Rate:
             kept = np.minimum(after, growth * before)
             due = kept * ratio(bad_before, before) + (after - kept) * usual
             # A part with few records was clean by luck.
-            rate = np.maximum(ratio(due, after), (due + 3) / (after + 3 / usual))
+            rate = np.maximum(ratio(due, after), (due + _PRIOR) / (after + _PRIOR / usual))
             return due, rate, ratio(bad - due, after).clip(0)
 
         (due, rate, rise), (_, rest_rate, rest_rise) = rates(cells), rates(rest)

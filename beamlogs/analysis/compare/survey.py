@@ -14,7 +14,7 @@ from ...model.totals import Totals
 from ...model.values import spell_span, to_duration
 from .incidents import find_incidents
 from .minutes import in_order
-from .windows import DAY, MINUTE, CompareOptions, Span, Windows
+from .windows import DAY, HOUR, MINUTE, CompareOptions, Span, Windows
 
 _NAMES = {"hits": "access logs", "events": "application logs"}
 _USUAL_WINDOW = "30m"
@@ -39,10 +39,11 @@ class Survey(NamedTuple):
     ) -> "Survey":
         """`totals` tell what the logs cover, where a filter has left few of their records."""
         minutes, logged = in_order(counts), None
+        incidents, minutes = find_incidents(minutes), minutes.filter(part=0)
         if totals and totals.span and {"where", "client", "bots"} & set(totals.filtered):
             first, last = (dt.datetime.fromtimestamp(s // 60 * 60, dt.UTC) for s in totals.span)
             logged = first, last + MINUTE
-        incidents, records = find_incidents(minutes), minutes.select(*_NAMES).sum().row(0)
+        records = minutes.select(*_NAMES).sum().row(0)
         tables = [table for table, count in zip(_NAMES, records, strict=True) if count]
         is_timed = (options.at, options.since, options.until) != (None, None, None)
         if tables and (is_timed or incidents.height):
@@ -77,7 +78,13 @@ class _Placing:
     def of_incident(self, incidents: pl.DataFrame) -> Windows:
         """As much of it as the logs have a baseline for: before it, or failing that, after it."""
         start, end, measure = incidents.select("start", "end", "measure").row(0)
-        first, last = self._covered(self._of("events" if measure == "events" else "hits"))
+        minutes = self._of(table := "events" if measure == "events" else "hits")
+        first, last = self._covered(minutes)
+        # A brief incident in a sparse log needs a longer window, or its baseline would be empty.
+        earlier = minutes.filter(pl.col("start") < start).reverse()
+        enough = earlier.filter(pl.col(table).cum_sum() >= _FEWEST_RECORDS)["start"].first()
+        wanted = min(start - enough, 2 * HOUR) if isinstance(enough, dt.datetime) else MINUTE
+        end = min(max(end, start + wanted), last)
         if self.options.against == "previous":
             if start - first < (length := min(end - start, last - end)):
                 return Windows((end - length, end), (end, end + length), measure=measure)

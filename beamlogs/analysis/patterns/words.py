@@ -68,7 +68,8 @@ def _key_of(text: str, follows_value: bool) -> str:
     if _IS_VALUE.fullmatch(text) or (follows_value and _UNIT.fullmatch(text)):
         return WILDCARD
     # One file, two files.
-    return text.removesuffix("s") if follows_value and len(text) > 3 else text
+    is_plural = len(text) > 3 and not text.endswith("ss")
+    return text.removesuffix("s") if is_plural else text
 
 
 @lru_cache(1 << 16)
@@ -85,10 +86,16 @@ def unite(lines: Sequence[Line]) -> Line:
             texts.append(own)
         elif all(line.key[place] == model.key[place] for line in lines):
             is_value = model.key[place] == WILDCARD
-            texts.append(_blank(own) if is_value else max(line.texts[place] for line in lines))
+            spelled = [line.texts[place] for line in lines]
+            texts.append(_common_values(own, spelled) if is_value else max(spelled))
         else:
             texts.append(WILDCARD)
     return read_line(model._replace(texts=tuple(texts)).text)
+
+
+def _common_values(own: str, spelled: list[str]) -> str:
+    """A unit stays if every line has it there, whatever follows."""
+    return own if all(f"{each} ".startswith(f"{own} ") for each in spelled) else _blank(own)
 
 
 def _blank(values: str) -> str:
