@@ -6,7 +6,7 @@ from itertools import product
 
 import polars as pl
 
-from beamlogs import Compared, CompareOptions, compare_records
+from beamlogs import Compared, compare_records, compare_windows
 from beamlogs.columns.plan import ColumnPlan
 from beamlogs.model.tables import Table
 
@@ -14,7 +14,7 @@ from . import logs
 from .days import KINDS, SIZES, Day, make_day
 from .timing import Bench, Yardstick
 
-_ROUNDS, _QUIET_DAYS = 4, 100
+_ROUNDS, _QUIET_DAYS = 3, 100
 
 
 def names_the_cause(day: Day, found: Compared) -> bool:
@@ -32,7 +32,8 @@ def names_the_cause(day: Day, found: Compared) -> bool:
 def judge(day: Day) -> dict[str, bool]:
     """With no time given, and with the day's window."""
     alone = compare_records(day.hits, day.events)
-    told = compare_records(day.hits, day.events, CompareOptions(since=day.start, until=day.end))
+    before = day.start - (day.end - day.start), day.start
+    told = compare_windows(day.hits, day.events, before=before, after=(day.start, day.end))
     if not day.measure:
         raised = told.changes.height > 0 or told.comparison["moved"].any()
         return {"raises an incident": alone.incidents.height > 0, "raises a change": raised}

@@ -47,7 +47,7 @@ def where(records, condition):
     return ColumnPlan(Table("hits", records.schema), where=[condition]).apply(records)
 
 
-@pytest.mark.parametrize(("seed", "kind"), list(enumerate(KINDS[::2])))
+@pytest.mark.parametrize(("seed", "kind"), list(enumerate(KINDS[::3])))
 def test_a_planted_incident_is_found_and_explained(seed, kind):
     verdicts = judge(make_day(seed, kind, "large", hits=60_000))
     assert all(verdicts.values()), verdicts

@@ -171,10 +171,9 @@ def _examine(series: Series, start: int, end: int, noise: float) -> Found | None
         if abs(steps.mean()) < 0.8 * np.log(least) or (steps / lift).min() < 0.4:
             return None
         # Unless a rate has tripled for a while, it is the edges that must convince.
-        is_long = end - start > _LONGEST_SWELL
-        if (series.is_volume or is_long or seen < 3 * expected) and gain < (
-            _STEEP if series.is_volume or is_long else _STEEP_RATE
-        ) * noise:
+        is_strict = series.is_volume or end - start > _LONGEST_SWELL
+        steep = _STEEP if is_strict else _STEEP_RATE * (seen < 3 * expected)
+        if gain < steep * noise:
             return None
     return Found(float(evidence), start, end, float(seen), float(expected))
 
