@@ -48,9 +48,12 @@ def is_page_view(extensions: Sequence[str]) -> pl.Expr:
 
 def page_views_of(hits: pl.DataFrame, extensions: Sequence[str]) -> pl.Expr:
     """`is_page_view` for these very hits, of which it judges each path only once."""
-    test = _is_no_page(extensions)
-    no_page = per_text(lambda few: few.to_frame().select(test).to_series(), hits["path"])
-    return _is_view_unless(pl.lit(no_page))
+    return _is_view_unless(pl.lit(judge_paths(hits, _is_no_page(extensions))))
+
+
+def judge_paths(hits: pl.DataFrame, test: pl.Expr) -> pl.Series:
+    """What a test that reads only `path` says of each hit. It sees each path once."""
+    return per_text(lambda few: few.to_frame().select(test).to_series(), hits["path"])
 
 
 def _is_no_page(extensions: Sequence[str]) -> pl.Expr:

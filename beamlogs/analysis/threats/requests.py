@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from ...columns.selection import is_asset
+from ...columns.selection import is_asset, judge_paths
+from ...model.distinct import aggregated
 from ...model.options import EMBEDDED_EXTENSIONS
 from .options import Rules
 
@@ -29,17 +30,15 @@ def to_requests(hits: pl.DataFrame) -> pl.DataFrame:
     rows = hits.with_columns(pl.col("client").fill_null(NO_CLIENT)).select(
         pl.col(name for name in COLUMNS if name not in ("referrer", "status")),
         STATUS.fill_null(0).cast(pl.Int16, strict=False),
-        asset=is_asset(EMBEDDED_EXTENSIONS).fill_null(False),
+        asset=judge_paths(hits, is_asset(EMBEDDED_EXTENSIONS)).fill_null(False),
         referred=referrer.is_not_null(),
         # A form is posted from its own page, and a script's request from any.
         scripted=((pl.col("method") == "POST") & ~referrer.str.ends_with(path)).fill_null(False),
     )
     loaded = pl.col("asset") & pl.col("referred") & SERVED
-    folded = (
-        rows.filter(loaded)
-        .group_by("client", "user_agent")
-        .agg(pl.min("time"), pl.sum("bytes"), hits=pl.len(), until=pl.max("time"))
-        .with_columns(status=pl.lit(200, pl.Int16), asset=True, referred=True, scripted=False)
+    sums = pl.min("time"), pl.sum("bytes"), pl.len().alias("hits"), pl.max("time").alias("until")
+    folded = aggregated(rows.filter(loaded), ["client", "user_agent"], *sums).with_columns(
+        status=pl.lit(200, pl.Int16), asset=True, referred=True, scripted=False
     )
     single = rows.filter(~loaded).with_columns(hits=pl.lit(1, folded["hits"].dtype))
     return pl.concat([single, folded], how="diagonal")
