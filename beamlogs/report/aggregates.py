@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import polars as pl
 
 from ..columns.masking import mask_batch
+from ..model.distinct import aggregated
 from ..model.intervals import interval_start
 from ..model.tables import Table
 from ..model.totals import Totals
@@ -70,7 +71,7 @@ def tell_of_cut_names(aggregates: pl.DataFrame) -> Totals:
 
 
 def merge(aggregates: pl.DataFrame) -> pl.DataFrame:
-    return aggregates.group_by(KEYS).agg(pl.col(MEASURES).sum())
+    return aggregated(aggregates, KEYS, pl.col(MEASURES).sum())
 
 
 def masked(aggregates: pl.DataFrame) -> pl.DataFrame:

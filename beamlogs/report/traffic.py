@@ -8,9 +8,10 @@ from ..analysis.histogram import HistogramRules
 from ..columns.agents import name_agents
 from ..columns.bots import is_bot
 from ..columns.routes import Routes
-from ..columns.selection import is_asset, is_page_view
+from ..columns.selection import is_asset, judge_paths, page_views_of
 from ..columns.sites import host_of, is_site
 from ..columns.visitors import Visitor
+from ..model.distinct import aggregated
 from ..model.sketch import sketch_bucket
 from .aggregates import (
     HOUR,
@@ -46,11 +47,12 @@ class TrafficRules:
 
     def classify(self, hits: pl.DataFrame) -> pl.DataFrame:
         """The hits with their routes, and with `bot`, `view` and `asset` judged before folding."""
-        asset = is_asset(self._journeys.asset_extensions).fill_null(False)
+        asset = judge_paths(hits, is_asset(self._journeys.asset_extensions)).fill_null(False)
+        view = page_views_of(hits, self._journeys.asset_extensions)
         classified = hits.with_columns(
-            bot=is_bot(hits["user_agent"]), asset=asset, logged_path="path"
+            bot=is_bot(hits["user_agent"]), asset=asset, logged_path="path", view=view
         )
-        return self._routes.fold(classified.with_columns(view=is_page_view(()) & ~pl.col("asset")))
+        return self._routes.fold(classified)
 
     def journey_steps(self, classified: pl.DataFrame) -> pl.DataFrame:
         """The hits that make sessions, with the columns that they had before `classify`."""
@@ -113,7 +115,7 @@ class TrafficRules:
 
 def _added_up(hits: pl.DataFrame, *columns: str) -> pl.LazyFrame:
     """Few rows in place of many, from which several kinds of aggregate are then cheap to make."""
-    return hits.group_by("day", "bot", *columns).agg(pl.col(MEASURES).sum()).lazy()
+    return aggregated(hits, ["day", "bot", *columns], pl.col(MEASURES).sum()).lazy()
 
 
 def _requests(hits: pl.DataFrame) -> Iterator[pl.LazyFrame]:

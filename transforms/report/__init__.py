@@ -21,6 +21,7 @@ from beamlogs.report.page import ReportPage
 from beamlogs.report.tables import DAILY_TOTALS, FullTable, daily_totals, full_tables, retention
 from beamlogs.report.traffic import CLOUDFRONT_COLUMNS
 
+from ..ahead import map_ahead
 from ..gather import Gather
 from ..geo import GeoLookup
 from ..logs import Logs, as_logs
@@ -31,7 +32,7 @@ from .clients import CLIENTS, ClientSection
 from .sections import AccessSection, ApplicationSection, FunnelSection
 
 # Aggregating takes some thirty queries, whose fixed cost is half the work of a single block.
-_GATHERED_BYTES = 24 << 20
+_GATHERED_BYTES = 48 << 20
 _FUNNEL_TABLES = ("funnel", "funnel_dropouts", "funnel_splits")
 
 
@@ -115,7 +116,7 @@ class Report(Transform):
         logs = logs.with_totals(buckets | "CutNames" >> beam.Map(aggregates.tell_of_cut_names))
         listed = (
             buckets
-            | "Shortlist" >> beam.Map(shortlist.shortlist)
+            | "Shortlist" >> map_ahead(shortlist.shortlist)
             | "JoinShortlists" >> beam.CombineGlobally(shortlist.join_shortlists)
         )
         guessed = AsSingleton(listed | "GuessSites" >> beam.Map(sites.guess_sites, options.site))
