@@ -48,6 +48,7 @@ def session_aggregates(sessions: pl.DataFrame, options: ReportOptions) -> pl.Dat
     tagged = rows.filter(pl.any_horizontal(pl.col(CAMPAIGN).is_not_null()))
     kinds = [
         aggregate(rows, "channel", "channel", visit, amount="hits"),
+        aggregate(rows, "channel_hour", interval_name(HOUR, options.timezone), "channel"),
         aggregate(tagged, "campaign", _campaign_name(), visit, amount="hits"),
         aggregate(rows, "duration", pl.when(bounced).then(0).otherwise(longer + 1)),
         aggregate(rows, "depth", pl.lit("pages"), count="hits"),

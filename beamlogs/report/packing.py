@@ -58,7 +58,8 @@ class Packer:
         return {
             "days": _columns(starts.sort("index").select(pl.col("first", "last").cast(pl.Int32))),
             "traffic": self._series("hour", "minute", _traffic_measures()),
-            "levels": self._series("level_hour", "level_minute", self._level_measures()),
+            "levels": self._series("level_hour", "level_minute", self._by_detail("level_hour")),
+            "channels": self._series("channel_hour", None, self._by_detail("channel_hour")),
             "visitors": self._visitors(),
             "lists": self._lists(),
             "latency": self._latency(),
@@ -105,13 +106,13 @@ class Packer:
         return dict(self._of("distinct").group_by("name").agg(pl.sum("count")).iter_rows())
 
     def _series(
-        self, hour: str, minute: str, measures: dict[str, pl.Expr]
+        self, hour: str, minute: str | None, measures: dict[str, pl.Expr]
     ) -> dict[str, Any] | None:
         """Counts over time, at the finest `grain` that fits: 60 or 3,600 seconds, or 0 for days."""
         aggregates, grain = self._of(hour), 3600
         if aggregates.is_empty():
             return None
-        if self._distinct.get(minute, 0) <= min(MOST_NAMES, self._most(_MOST_HOURS)):
+        if minute and self._distinct.get(minute, 0) <= min(MOST_NAMES, self._most(_MOST_HOURS)):
             aggregates, grain = self._of(minute), 60
         timed = aggregates.with_columns(time=_TIME, bot=_AUDIENCE)
         if self._has_hours(hour):
@@ -127,10 +128,10 @@ class Packer:
     def _has_hours(self, kind: str) -> bool:
         return self._of(kind)["name"].n_unique() <= self._most(_MOST_HOURS)
 
-    def _level_measures(self) -> dict[str, pl.Expr]:
-        level = pl.col("detail").fill_null("none")
-        levels = self._of("level_hour").select(level.unique().sort()).to_series()
-        return {name: pl.col("count") * (level == name) for name in levels}
+    def _by_detail(self, kind: str) -> dict[str, pl.Expr]:
+        detail = pl.col("detail").fill_null("none")
+        details = self._of(kind).select(detail.unique().sort()).to_series()
+        return {name: pl.col("count") * (detail == name) for name in details}
 
     def _visitors(self) -> dict[str, Any]:
         """`before` is the period of the visit before: -1 for none."""

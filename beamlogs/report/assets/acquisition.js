@@ -59,13 +59,15 @@ function channelCards(grid) {
     note: "By the campaign parameters and the referrer of each session's first request.",
   });
   timeCard(grid, "channel_days", "Sessions by channel", () => {
-    const layer = ([name, tone]) => ({
-      name: channelName(name),
+    const rows = rowsOf(DATA.channels.rows).filter(inView),
+      { grain } = DATA.channels;
+    const layers = Object.entries(CHANNEL_TONES).map(([measure, tone]) => ({
+      name: channelName(measure),
       color: tone,
-      measure: "count",
-      rows: cellsOf("channel", name).filter((c) => c.day >= 0 && inView(c)),
-    });
-    return { step: DAY, finest: DAY, layers: Object.entries(CHANNEL_TONES).map(layer) };
+      rows,
+      measure,
+    }));
+    return { step: stepFor(rows, grain), finest: grain, layers };
   });
   const tag = (row, part) => row.name.split("\n")[part] || "(none)";
   listCard(grid, "campaign", "Campaigns", [{ title: "Campaign", value: (row) => tag(row, 2) }, SESSIONS, BOUNCE], {

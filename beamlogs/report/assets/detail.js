@@ -22,11 +22,23 @@ function whenOf(grid, hours, name, days, label = "Hits") {
   const host = card(grid, "detail-when", "When", "wide");
   const timed = cellsOf(hours, name).map((cell) => ({ ...cell, time: hourOf(hours, cell) }));
   const range = [periodStart(0), periodEnd(LAST_PERIOD)];
-  const step = timed.length && range[1] - range[0] <= 4 * HOUR_SPAN ? HOUR : DAY;
   const rows = timed.length ? timed : days.filter((cell) => cell.day >= 0);
-  const figure = overTime([{ name: label, color: "people", rows, measure: "count" }], step);
-  timeChart(host, { height: 160, empty: NOT_HELD })({ ...figure, range });
-  host.say(step === DAY ? "Per day." : "Per hour.");
+  const show = timeChart(host, { height: 160, empty: NOT_HELD });
+  const steps = segments(
+    "Step",
+    [
+      [HOUR, "Hours"],
+      [DAY, "Days"],
+    ],
+    draw,
+  );
+  function draw(step) {
+    show({ ...overTime([{ name: label, color: "people", rows, measure: "count" }], step), range });
+    steps.show(step, (each) => each === DAY || timed.length > 0);
+    host.say(step === DAY ? "Per day." : "Per hour.");
+  }
+  host.head.append(steps.element);
+  draw(timed.length && range[1] - range[0] <= HOUR_SPAN ? HOUR : DAY);
 }
 
 function trafficTiles(grid, cells) {

@@ -4,19 +4,22 @@
 const LEAST_CHANGE = 0.05,
   LEAST_DEVIATIONS = 3;
 const MOST_INCIDENT_SENTENCES = 2,
-  FEWEST_HOURS = 3;
+  FEWEST_INTERVALS = 3;
 
 // Each of these gives sentences, as [text, tone, the id of the card that tells more].
 
-function leakSentences() {
+function threatSentences() {
   const leaks = tableRows("leaks");
-  if (!leaks.length) return [];
-  const named = leaks
-    .slice(0, 3)
-    .map((leak) => clipped(leak.path, 80))
-    .join(", ");
-  const more = DATA.tables.leaks.all > 3 ? ` and ${number(DATA.tables.leaks.all - 3)} more` : "";
-  return [[`The site answered probes for ${named}${more}, which may be a leak.`, "bad", "leaks"]];
+  if (leaks.length) {
+    const named = leaks.slice(0, 3).map((leak) => clipped(leak.path, 80));
+    const more = DATA.tables.leaks.all > 3 ? ` and ${number(DATA.tables.leaks.all - 3)} more` : "";
+    return [[`The site answered probes for ${named.join(", ")}${more}, which may be a leak.`, "bad", "leaks"]];
+  }
+  const [worst] = tableRows("threats");
+  if (!worst || narrowed() || view.audience !== EVERYONE) return [];
+  const clients = `${shownNote("threats") ? "Over " : ""}${plural(THREATS_BY_CLIENT.size, "client")}`;
+  const leader = `${clipped(worst.client, 80)} (${THREAT_NAMES[worst.kind].toLowerCase()})`;
+  return [[`${clients} abused the site, led by ${leader}.`, "warn", "threats"]];
 }
 
 function outageSentences() {
@@ -93,14 +96,15 @@ function peakSentences() {
       values = series[0]?.values ?? [];
     const peak = greatest([...values.keys()], (i) => values[i]),
       usual = values.toSorted((a, b) => a - b);
-    if (values.length < (step === DAY ? 2 : FEWEST_HOURS)) return null;
+    if (values.length < (step === DAY ? 2 : FEWEST_INTERVALS)) return null;
     return { when: timeSpan(starts[peak], ends[peak]), hits: values[peak], usual: usual[usual.length >> 1] };
   };
   const hour = DATA.traffic?.grain && peakAt(HOUR),
     day = !SHARED_DAYS && peakAt(DAY);
+  const [peak, unit] = hour ? [hour, "hour"] : [DATA.traffic?.grain === MINUTE && peakAt(MINUTE), "minute"];
   const parts = [
-    hour &&
-      `The busiest hour was ${hour.when}, with ${plural(hour.hits, "hit")} against a median of ${number(hour.usual)}.`,
+    peak &&
+      `The busiest ${unit} was ${peak.when}, with ${plural(peak.hits, "hit")} against a median of ${number(peak.usual)}.`,
     day && `The busiest day was ${day.when}, with ${plural(day.hits, "hit")}.`,
   ].filter(Boolean);
   return parts.length ? [[parts.join(" "), "", "traffic"]] : [];
@@ -161,7 +165,7 @@ function summaryCard(grid) {
   const host = card(grid, "summary", "In short", "wide"),
     list = host.body.appendChild(el("ul"));
   const tellers = [
-    leakSentences,
+    threatSentences,
     outageSentences,
     applicationSentences,
     incidentSentences,

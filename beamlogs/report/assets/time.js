@@ -36,9 +36,11 @@ function overTime(layers, step) {
   return { starts, ends: starts.map(endOf), series };
 }
 
+/** To the days of a span. Once the view is its one day, this opens the hour in which it starts. */
 function narrowTo(start, end) {
-  const isOneDay = view.from === view.to;
-  if (isOneDay && end - start <= HOUR) choose({ open: "hour", name: startOf({ time: start }, HOUR) });
+  const isInItsDay = view.from === view.to && start >= periodStart(view.from) && end <= periodEnd(view.to);
+  if (isInItsDay && !(isMidnight(start) && isMidnight(end)))
+    choose({ open: "hour", name: startOf({ time: start }, HOUR) });
   else chooseSpan(start, end);
 }
 

@@ -130,7 +130,7 @@ function burstCard(grid, kind, title, what) {
     search: false,
     empty: "None: no span has far more errors than is usual in these logs.",
     remark: (row) => (row.cause ? `commonest: ${row.cause}` : ""),
-    open: (row) => chooseSpan(row.start, row.end),
+    open: (row) => narrowTo(row.start, row.end),
   });
   follow(show, () => {
     host.say("Times are to five minutes. A burst is listed whole, whichever of its days are chosen.", shownNote(kind));
@@ -152,7 +152,7 @@ function incidentCard(grid) {
   if (!tableRows("incidents").length) return;
   const host = card(grid, "incidents", "Incidents", "wide");
   const columns = [{ title: "What", value: incidentName }, WHEN];
-  const options = { search: false, remark: incidentFigures, open: (row) => chooseSpan(row.start, row.end) };
+  const options = { search: false, remark: incidentFigures, open: (row) => narrowTo(row.start, row.end) };
   follow(table(host, columns, options), () => tableRows("incidents").filter(overlapsView));
   host.say(
     "Spans that differ from the time around them, among people and bots alike, allowing for the daily rhythm.",
