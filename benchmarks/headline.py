@@ -14,26 +14,25 @@ from . import logs
 from .timing import Bench, Run, row
 
 _WORKLOADS = {"shop": logs.generated, "long tail": logs.long_tail}
-# More would take the part past ten minutes.
-_MOST_REPEATS = 2
 _SMALL = 1000
 
 
 def peers(bench: Bench) -> None:
-    repeats = min(bench.repeats, _MOST_REPEATS)
+    """Only short runs are repeated, which keeps this part within ten minutes."""
     shares: defaultdict[str, list[float]] = defaultdict(list)
     speeds = []
     for workload, make in _WORKLOADS.items():
         for job, lines in [("histogram", 4), ("sessions", 4), ("histogram", 1)]:
             name = f"`{job}`, {lines * bench.lines:,} lines"
             log = make(bench.folder, lines * bench.lines)
+            repeats = bench.repeats if lines == 1 else 1
             share = _beside_duckdb(bench, f"{name}, {workload}", job, log, repeats)
             shares[f"{name}, of DuckDB's time"].append(share)
-        speeds.append(_beside_goaccess(bench, workload, make(bench.folder, bench.lines), repeats))
+        speeds.append(_beside_goaccess(bench, workload, make(bench.folder, bench.lines)))
         small = _beside_import(bench, workload, make(bench.folder, _SMALL))
         shares[f"`report`, {_SMALL:,} lines, of `import apache_beam`"].append(small)
     log = logs.long_tail(bench.folder, bench.lines, "json")
-    _beside_duckdb(bench, "`histogram`, JSON lines", "histogram", log, repeats)
+    _beside_duckdb(bench, "`histogram`, JSON lines", "histogram", log, 1)
     with mock.patch.dict(os.environ, BEAMLOGS_SCANNER="0"):
         log = logs.long_tail(bench.folder, bench.lines)
         _beside_duckdb(bench, "`histogram`, long tail, no scanner", "histogram", log, 1)
@@ -66,8 +65,9 @@ def _beside_duckdb(bench: Bench, name: str, job: str, log: Path, repeats: int) -
     return ours.seconds / peer.seconds
 
 
-def _beside_goaccess(bench: Bench, workload: str, log: Path, repeats: int) -> float:
-    ours = bench.beamlogs("report", log, repeats=repeats)
+def _beside_goaccess(bench: Bench, workload: str, log: Path) -> float:
+    logs.warm(log)
+    ours = bench.beamlogs("report", log)
     files = ["-o", "{output}/report.html", "-o", "{output}/report.json"]
     peer = bench.time(["goaccess", log, "--log-format=COMBINED", *files])
     general = json.loads((peer.output / "report.json").read_text())["general"]
