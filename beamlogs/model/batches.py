@@ -11,11 +11,13 @@ from .distinct import as_views, dictionary_encode, repeats
 Merge = Callable[[pl.DataFrame], pl.DataFrame]
 
 _WAS_TEXT = {b"beamlogs": b"text"}
-_COMPRESSED = pa.ipc.IpcWriteOptions(compression="lz4")
+# A batch's buffers are too small to be worth handing to other threads.
+_ONE_THREAD = pa.ipc.IpcReadOptions(use_threads=False)
+_COMPRESSED = pa.ipc.IpcWriteOptions(compression=pa.Codec("zstd", 1), use_threads=False)
 
 
 def encode(batch: pl.DataFrame) -> bytes:
-    """Arrow IPC. A runner copies these bytes several times, which costs more than LZ4 does."""
+    """Arrow IPC. Compressed, since the local runner holds several copies of a whole shuffle."""
     table, sink = _to_arrow(batch), pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, table.schema, options=_COMPRESSED) as writer:
         writer.write_table(table)
@@ -23,7 +25,7 @@ def encode(batch: pl.DataFrame) -> bytes:
 
 
 def decode(data: bytes) -> pl.DataFrame:
-    return _from_arrow(pa.ipc.open_stream(data).read_all())
+    return _from_arrow(pa.ipc.open_stream(data, options=_ONE_THREAD).read_all())
 
 
 def detach(batch: pl.DataFrame) -> pl.DataFrame:
@@ -44,10 +46,16 @@ def _to_arrow(batch: pl.DataFrame) -> pa.Table:
     repeating = [column.name for column in batch if repeats(column)]
     table = batch.with_columns(pl.lit(None).alias(name) for name in repeating).rechunk().to_arrow()
     for name in repeating:
-        column = dictionary_encode(batch[name])
+        column = _narrowed(dictionary_encode(batch[name]))
         field = pa.field(name, column.type, metadata=_WAS_TEXT)
         table = table.set_column(batch.get_column_index(name), field, column)
     return table
+
+
+def _narrowed(column: pa.DictionaryArray) -> pa.DictionaryArray:
+    codes = pa.uint16() if len(column.dictionary) <= 1 << 16 else pa.uint32()
+    texts = column.dictionary.cast(pa.large_string())
+    return pa.DictionaryArray.from_arrays(column.indices.cast(codes), texts, safe=False)
 
 
 def _from_arrow(table: pa.Table) -> pl.DataFrame:

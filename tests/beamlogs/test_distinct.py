@@ -44,3 +44,9 @@ def test_numbers_group_and_sort_as_their_texts_do(texts):
     table = Table("rows", rows.schema, order=("-text", "odd"))
     ordered = rows.sort("text", "odd", "n", descending=[True, False, False], nulls_last=True)
     assert table.sort(rows).equals(ordered)
+
+
+@pytest.mark.parametrize("texts", [1 << 16, (1 << 16) + 1])
+def test_a_batch_travels_with_any_number_of_distinct_texts(texts):
+    batch = pl.select(text=(pl.int_range(2 * texts) // 2).cast(pl.String))
+    assert decode(encode(batch)).equals(batch)
