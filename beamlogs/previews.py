@@ -1,6 +1,6 @@
 """Which formats there are, and how a file is read, with no pipeline."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import polars as pl
@@ -8,10 +8,13 @@ import polars as pl
 from .columns.askable import askable_columns
 from .formats.field_types import CARRIED_REQUESTS_WARNING
 from .io.listing import list_files
+from .io.parse_output import find_parse_output
 from .io.planning import read_head, why_unreadable
 from .io.store.as_input import pass_stores_by
+from .io.stored import PartsTask, StoredTables, part_jobs
 from .io.tasks import Piece
 from .model.options import ParseOptions
+from .model.tables import Table
 from .model.totals import Totals
 from .model.values import Names, to_names
 from .parsing.parser import Parser
@@ -67,7 +70,18 @@ def preview(
     parser = Parser(options or ParseOptions())
     files = list_files(to_names(paths), storage_for, to_names(exclude))
     pass_stores_by(files, storage_for)
-    return [_preview(file, parser) for file in files[:most_files]], len(files[most_files:])
+    stored, taken = find_parse_output(files, storage_for)
+    logs = [file for file in files if file not in taken]
+    previews = [preview for tables in stored for preview in _stored_previews(tables)]
+    return previews + [_preview(file, parser) for file in logs[:most_files]], len(logs[most_files:])
+
+
+def _stored_previews(stored: StoredTables) -> Iterator[Preview]:
+    """Of the first part of each table, with the totals of all."""
+    for name, schema in stored.schemas.items():
+        for part in [part for part in stored.parts if part.table == name and part.rows][:1]:
+            read, _ = next(part_jobs(PartsTask((part,)), [Table(name, schema)], storage_for))
+            yield Preview(part.file.source, read().records, stored.totals, None)
 
 
 def _preview(file: Piece, parser: Parser) -> Preview:

@@ -248,6 +248,11 @@ def test_other_days_are_not_read_and_lost_parts_are_noticed(parsed, tmp_path):
     assert ask("top", copy / "hits", "--by", "none", "--output", "-")[1] == "hits,bytes\n19,190\n"
 
 
+def test_formats_lists_the_columns_of_parquet(parsed):
+    status, out, _ = ask("formats", parsed[1])
+    assert (status, "logged: time, client" in out) == (0, True)
+
+
 def test_search_prints_a_stored_record_as_one_line(parsed):
     (line,) = ask("search", parsed[1], "--where", "level = 'ERROR'")[1].splitlines()
     assert json.loads(line)["message"] == "broke\n\tat a.B"
