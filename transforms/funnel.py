@@ -11,7 +11,6 @@ from beamlogs.analysis.funnel import tables
 from beamlogs.analysis.funnel.matching import NO_NEAREST, STEP_BITS, Steps, keep_nearest
 from beamlogs.analysis.funnel.walking import requests_of, walk
 from beamlogs.analysis.sessions import OPTIONAL_FOR_SESSIONS
-from beamlogs.columns.selection import is_page_view
 from beamlogs.model.counts import add_counts
 from beamlogs.model.errors import UsageError, unknown_name
 from beamlogs.model.options import SPLITS, Selection
@@ -105,8 +104,7 @@ class FunnelOfLogs(Transform):
         logs, steps, selection = as_logs(given, "FunnelOfLogs"), self._steps, self._selection
         optional = OPTIONAL_FOR_SESSIONS - ({"query"} if steps.name_queries else set())
         table = table_of(logs.hits, "FunnelOfLogs", "hits", self.columns - optional)
-        is_page = selection.requests == "all" or is_page_view(selection.asset_extensions)
-        hits = logs.hits | "Match" >> beam.Map(steps.match, is_page)
+        hits = logs.hits | "Match" >> beam.Map(steps.match, selection)
         hits = typed(hits, table.with_columns({STEP_BITS: pl.Int64}))
         chosen = without_totals(logs._replace(hits=hits)) | self._select
         sessions, nameless = build_sessions(

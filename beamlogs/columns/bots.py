@@ -18,7 +18,7 @@ _PLAIN_WORDS = re.compile(r"(?:[^\\^$.|?*+()\[\]{}]|\\\W)+")
 _LOOKAROUND = re.compile(r"\(\?<?[!=][^()]*\)")
 # Some 15 MB of user agents, which is more than all but the largest sites see in a day.
 _MOST_VERDICTS = 1 << 16
-_verdicts: dict[str, bool] = {}
+_verdicts: dict[str | None, bool] = {}
 
 
 def is_bot(user_agents: pl.Series) -> pl.Series:

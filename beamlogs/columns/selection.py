@@ -8,10 +8,17 @@ import polars as pl
 
 from ..formats.layouts import escape
 from ..model.distinct import per_text
-from ..model.options import Selection
+from ..model.options import ASSET_EXTENSIONS, Selection
 from .bots import is_bot
 from .networks import in_networks
 
+_DOWNLOADS = (
+    *("txt", "xml", "xsl", "xslt", "csv", "ics", "pdf", "epub", "ps", "rtf", "torrent"),
+    *("doc", "docx", "xls", "xlsx", "ppt", "pptx", "odt", "ods", "odp"),
+    *("zip", "tar", "gz", "tgz", "bz2", "xz", "zst", "7z", "rar", "iso", "bin"),
+    *("jar", "war", "exe", "msi", "dmg", "pkg", "deb", "rpm", "apk", "gem", "whl", "xpi"),
+    *("flac", "aac", "wma", "m4v", "vtt"),
+)
 # Files that programs fetch, whatever the endings of assets are.
 _FOR_PROGRAMS = (
     r"(?i-u)/(?:(?:robots|humans|ads|app-ads|security|llms)\.txt"
@@ -36,6 +43,12 @@ def selection_columns(selection: Selection, table: str, logged: Collection[str] 
 
 
 def is_asset(extensions: Sequence[str]) -> pl.Expr:
+    """Downloads go with the usual endings. A list that lacks some of those is taken as it is."""
+    is_usual = set(ASSET_EXTENSIONS) <= set(extensions)
+    return has_ending([*extensions, *_DOWNLOADS] if is_usual else extensions)
+
+
+def has_ending(extensions: Sequence[str]) -> pl.Expr:
     if not extensions:
         return pl.lit(False)
     return pl.col("path").str.contains(rf"(?i-u)\.(?:{'|'.join(map(escape, extensions))})$")
@@ -62,10 +75,15 @@ def _is_no_page(extensions: Sequence[str]) -> pl.Expr:
     return for_programs | is_asset(extensions)
 
 
-def _is_view_unless(no_page: pl.Expr) -> pl.Expr:
+def is_served() -> pl.Expr:
+    """A GET answered 2xx or 304."""
     answered = pl.col("status").is_between(200, 299) | (pl.col("status") == 304)
+    return (pl.col("method") == "GET") & answered
+
+
+def _is_view_unless(no_page: pl.Expr) -> pl.Expr:
     is_feed = pl.col("^query$").str.contains(_FEED_QUERY).fill_null(False)
-    view = (pl.col("method") == "GET") & answered & ~pl.any_horizontal(no_page, is_feed)
+    view = is_served() & ~pl.any_horizontal(no_page, is_feed)
     return view.fill_null(False)
 
 

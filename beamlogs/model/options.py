@@ -14,20 +14,13 @@ from .networks import inline_cdn_ranges, spell_out_cdns
 from .path_patterns import to_route
 from .values import is_relative, to_bound, to_instant, to_names, to_zone
 
-# What a page loads by itself.
-EMBEDDED_EXTENSIONS = (
+# A stream stores these with its settings, and would not go on if they changed.
+ASSET_EXTENSIONS = (
     *("css", "js", "mjs", "map", "wasm", "webmanifest"),
     *("png", "jpg", "jpeg", "gif", "svg", "ico", "webp", "avif", "bmp", "tif", "tiff"),
     *("woff", "woff2", "ttf", "otf", "eot"),
     *("mp3", "mp4", "m4a", "m4s", "m3u8", "ogg", "wav", "webm", "wmv", "avi", "mov", "mpg", "swf"),
-    *("asf", "flv", "mkv", "mpeg", "flac", "aac", "wma", "m4v", "vtt"),
-)
-ASSET_EXTENSIONS = (
-    *EMBEDDED_EXTENSIONS,
-    *("txt", "xml", "xsl", "xslt", "csv", "ics", "pdf", "epub", "ps", "rtf", "torrent"),
-    *("doc", "docx", "xls", "xlsx", "ppt", "pptx", "odt", "ods", "odp"),
-    *("zip", "tar", "gz", "tgz", "bz2", "xz", "zst", "7z", "rar", "iso", "bin"),
-    *("jar", "war", "exe", "msi", "dmg", "pkg", "deb", "rpm", "apk", "gem", "whl", "xpi"),
+    *("asf", "flv", "mkv", "mpeg"),
 )
 OUTPUT_FORMATS = ("csv", "tsv", "jsonl", "parquet")
 REQUESTS = ("pages", "all")

@@ -221,7 +221,7 @@ def request_flags(requests: str = "all", bots: str = "include") -> tuple[Flag, .
         Flag(
             "asset_extensions",
             "EXT",
-            "endings that are no pages",
+            "endings that are no pages; with all of the default ones, nor are downloads",
             default=ASSET_EXTENSIONS,
             many=True,
             words=True,

@@ -195,6 +195,12 @@ def test_what_programs_fetch_is_no_page_view(write_log):
     assert found["is_page"].to_list() == expected + [True] * 4
 
 
+def test_a_step_takes_a_download_only_if_it_names_one(write_log, run):
+    log = write_log([hit(0, "/"), hit(1, "/docs/a.pdf"), hit(2, "/feed")])
+    for step, sessions in {"*.pdf": 1, "/feed": 1, "/docs/*": 0}.items():
+        assert run("funnel", "--input", log, "--step", "/", step).rows("funnel")[1][2] == sessions
+
+
 def test_bots_have_real_names(write_log):
     names = {
         "Mozilla/4.0 (compatible; MSIE 6.0; http://www.changedetection.com/bot.html )": (

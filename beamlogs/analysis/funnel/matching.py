@@ -1,16 +1,21 @@
 """Which steps a request fits, and which real requests are nearest to a step that none fits."""
 
+import re
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import polars as pl
 
+from ...columns.selection import has_ending, is_served, judge_paths, page_views_of
 from ...model.errors import UsageError
+from ...model.options import Selection
 from ...model.path_patterns import Step, parameter_regex, path_regex, to_step
 from ...model.values import to_names
 
 # The column that holds one bit for each step that a request fits.
 STEP_BITS = "step_bits"
 _MOST_STEPS = 60
+_OPEN_END = re.compile(r"(?:\*|/:[^/]*)/?$")
 _NEAREST_SHOWN, _LONGEST_SHOWN = 3, 200
 # The likeness of a request that fits the step. Any other is below it.
 _FITS = 1.0
@@ -39,10 +44,18 @@ class Steps:
         self.name_methods = any(step.method for step in steps)
         self.name_queries = any(step.parameters for step in steps)
 
-    def match(self, hits: pl.DataFrame, is_page: pl.Expr | bool = True) -> pl.DataFrame:
-        """The hits with their `STEP_BITS`. A step with no method takes pages only."""
+    def match(self, hits: pl.DataFrame, selection: Selection | None = None) -> pl.DataFrame:
+        """The hits with their `STEP_BITS`.
+
+        A step with no method takes pages only, and a download or feed that it names, as *.pdf does.
+        """
+        pages, files = _pages_and_files(hits, selection)
+
+        def may_take(step: Step) -> Any:
+            return True if step.method else pages if _OPEN_END.search(step.path) else files
+
         bits = [
-            (_test(step) & (True if step.method else is_page)).cast(pl.Int64) * (1 << number)
+            (_test(step) & may_take(step)).cast(pl.Int64) * (1 << number)
             for number, step in self.numbered.items()
         ]
         return hits.with_columns(pl.sum_horizontal(bits).alias(STEP_BITS))
@@ -84,6 +97,18 @@ def _hint(step: Step, nearest: pl.DataFrame) -> str:
 def keep_nearest(nearest: pl.DataFrame) -> pl.DataFrame:
     ordered = nearest.unique().sort("likeness", "request", descending=[True, False])
     return ordered.filter(pl.int_range(pl.len()).over("step") < _NEAREST_SHOWN)
+
+
+def _pages_and_files(hits: pl.DataFrame, selection: Selection | None) -> tuple[Any, Any]:
+    """Which hits are page views, and which are those or a download or feed."""
+    if selection is None or selection.requests == "all":
+        return True, True
+    is_asset = judge_paths(hits, has_ending(selection.asset_extensions))
+    pages = page_views_of(hits, selection.asset_extensions)
+    judged = hits.with_columns(
+        _page=pages, _file=(is_served() & ~pl.lit(is_asset)).fill_null(False)
+    )
+    return judged["_page"], judged["_file"]
 
 
 def _test(step: Step) -> pl.Expr:

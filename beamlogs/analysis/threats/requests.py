@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from ...columns.selection import is_asset, judge_paths
+from ...columns.selection import has_ending, judge_paths
 from ...model.distinct import aggregated
-from ...model.options import EMBEDDED_EXTENSIONS
+from ...model.options import ASSET_EXTENSIONS
 from .options import Rules
 
 COLUMNS = (
@@ -30,7 +30,7 @@ def to_requests(hits: pl.DataFrame) -> pl.DataFrame:
     rows = hits.with_columns(pl.col("client").fill_null(NO_CLIENT)).select(
         pl.col(name for name in COLUMNS if name not in ("referrer", "status")),
         STATUS.fill_null(0).cast(pl.Int16, strict=False),
-        asset=judge_paths(hits, is_asset(EMBEDDED_EXTENSIONS)).fill_null(False),
+        asset=judge_paths(hits, has_ending(ASSET_EXTENSIONS)).fill_null(False),
         referred=referrer.is_not_null(),
         # A form is posted from its own page, and a script's request from any.
         scripted=((pl.col("method") == "POST") & ~referrer.str.ends_with(path)).fill_null(False),
