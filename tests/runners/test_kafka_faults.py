@@ -4,9 +4,9 @@ import signal
 import threading
 
 import pytest
-from beamlogs.streaming.brokers import Topic
 
 from beamlogs import ParseOptions, RunFailed
+from beamlogs.model.brokers import Topic
 from beamlogs.parsing.parser import Parser
 from beamlogs.streaming import kafka
 from beamlogs.streaming.progress import Clock, Cursor, Progress, Step
