@@ -28,7 +28,7 @@ def is_bot(user_agents: pl.Series) -> pl.Series:
 
 def _are_bots(agents: pl.Series) -> pl.Series:
     texts = agents.str.slice(0, SEARCHED_CHARACTERS).to_list()
-    verdicts = dict(zip(texts, map(_verdicts.get, texts), strict=True)) | {None: False}
+    verdicts = {agent: False if agent is None else _verdicts.get(agent) for agent in texts}
     if new := [agent for agent, verdict in verdicts.items() if verdict is None]:
         suspects = pl.Series(new, dtype=pl.String)
         if len(new) > _WORTH_PREFILTERING:
