@@ -33,7 +33,7 @@ _MOST_HITS_OF_A_CLIENT = 2_000_000
 _PATHS_SENT = 200
 # Clients are judged in groups with about this many hits, which bounds the memory.
 _HITS_AT_ONCE = 1_500_000
-_TIMED = {"hits": ("time", "status", "duration_ms"), "events": ("time", "level")}
+_TIMED = {"hits": ("time", "path", "status", "duration_ms"), "events": ("time", "level")}
 
 
 def changes(records: Records, view: View, patience: Patience) -> dict[str, Any]:
