@@ -63,7 +63,8 @@ def shortlist(bucket: pl.DataFrame) -> pl.DataFrame:
 
 
 def join_shortlists(shortlists: Iterable[pl.DataFrame]) -> pl.DataFrame:
-    return detach(_cut(merge(pl.concat([AGGREGATES.empty(), *shortlists]))))
+    parts = [each for each in shortlists if each.height] or [AGGREGATES.empty()]
+    return parts[0] if len(parts) == 1 else detach(_cut(merge(pl.concat(parts))))
 
 
 def _cut(aggregates: pl.DataFrame) -> pl.DataFrame:

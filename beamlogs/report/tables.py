@@ -115,8 +115,8 @@ def retention(shortlist: pl.DataFrame) -> pl.DataFrame:
 
 def _acquired(aggregates: pl.DataFrame, table: Table, keys: Sequence[str]) -> pl.DataFrame:
     sessions, parts = pl.col("count"), pl.col("name").str.splitn(PATH_SEPARATOR, len(keys)).struct
-    named = {key: parts[index].replace("", None) for index, key in enumerate(keys)}
-    counts = aggregates.group_by(**named).agg(
+    named = [parts[index].replace("", None).alias(key) for index, key in enumerate(keys)]
+    counts = aggregates.group_by(named).agg(
         sessions=sessions.sum(),
         new_sessions=sessions.filter(detail="new").sum(),
         returning_sessions=sessions.filter(detail="returning").sum(),

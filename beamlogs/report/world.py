@@ -17,7 +17,7 @@ def world_map() -> list[dict[str, Any]]:
     """Each has a `code`, and a `path` or a `disc`. The large discs come first, to lie beneath."""
     folder = Path(str(distribution("countryinfo").locate_file("countryinfo/data")))
     countries = (json.loads(file.read_bytes()) for file in sorted(folder.glob("*.json")))
-    shapes = {}
+    shapes: dict[str, tuple[int, dict[str, Any]]] = {}
     for country in countries:
         code = country["ISO"]["alpha2"]
         if features := (country.get("geoJSON") or {}).get("features"):

@@ -26,10 +26,10 @@ from ..gather import Gather
 from ..geo import GeoLookup
 from ..logs import Logs, as_logs
 from ..sessions import Sessionize
-from ..shuffle import Regroup, bucket_count
+from ..shuffle import Regroup
 from ..typed import Transform, table_of, typed
 from .clients import CLIENTS, ClientSection
-from .sections import AccessSection, ApplicationSection, FunnelSection
+from .sections import AccessSection, ApplicationSection, FunnelSection, report_buckets
 
 # Aggregating takes some thirty queries, whose fixed cost is half the work of a single block.
 _GATHERED_BYTES = 48 << 20
@@ -111,7 +111,7 @@ class Report(Transform):
             for each in section.aggregates
         ]
         # By name alone, so that a page meets its related pages.
-        by_name = Regroup(["name"], bucket_count(hits), aggregates.merge)
+        by_name = Regroup(["name"], report_buckets(hits), aggregates.merge)
         buckets = typed(parts | "AllAggregates" >> beam.Flatten(), aggregates.AGGREGATES) | by_name
         logs = logs.with_totals(buckets | "CutNames" >> beam.Map(aggregates.tell_of_cut_names))
         listed = (

@@ -5,7 +5,7 @@ from typing import Any
 
 import apache_beam as beam
 import polars as pl
-from apache_beam.pvalue import AsSingleton, PCollection, TaggedOutput
+from apache_beam.pvalue import AsList, AsSingleton, PCollection, TaggedOutput
 
 from beamlogs.analysis.threats.options import ThreatOptions
 from beamlogs.analysis.threats.requests import COLUMNS, to_requests
@@ -15,8 +15,9 @@ from beamlogs.report.aggregates import AGGREGATES
 from beamlogs.report.clients import client_aggregates
 from beamlogs.report.options import ReportOptions
 
-from ..shuffle import Regroup, bucket_count
+from ..shuffle import Regroup
 from ..typed import Transform, table_of, typed
+from .sections import report_buckets
 
 CLIENTS = "clients"
 
@@ -33,14 +34,14 @@ class ClientSection(Transform):
     def expand(self, given: tuple[PCollection, PCollection]) -> dict[str, PCollection]:
         hits, listed = given
         tables = {table.name: table for table in TABLES} | {CLIENTS: AGGREGATES}
-        outputs = (
+        surveys = (
             hits
             | "Requests" >> beam.Map(to_requests).with_output_types(pl.DataFrame)
-            | "ByClient" >> Regroup(["client"], bucket_count(table_of(hits, "Report")))
+            | "ByClient" >> Regroup(["client"], report_buckets(table_of(hits, "Report")))
             | "Survey" >> beam.Map(_survey, AsSingleton(listed), self._options, self._threats)
-            | "AllSurveys" >> beam.combiners.ToList()
-            | "Conclude" >> beam.FlatMap(_conclude, self._threats).with_outputs(*tables)
         )
+        once = beam.FlatMap(_conclude, AsList(surveys), self._threats)
+        outputs = listed | "Conclude" >> once.with_outputs(*tables)
         return {name: typed(outputs[name], table) for name, table in tables.items()}
 
 
@@ -53,7 +54,7 @@ def _survey(
     return {name: encode(frame) for name, frame in found.items()}
 
 
-def _conclude(packed: list[dict[str, bytes]], threats: ThreatOptions) -> Iterator[Any]:
+def _conclude(_: Any, packed: list[dict[str, bytes]], threats: ThreatOptions) -> Iterator[Any]:
     surveys = [{name: decode(data) for name, data in each.items()} for each in packed]
     for each in surveys:
         yield TaggedOutput(CLIENTS, each.pop(AGGREGATES.name))

@@ -7,6 +7,7 @@ import polars as pl
 from apache_beam.pvalue import AsSingleton, PCollection
 
 from beamlogs.analysis.patterns.tables import Templates
+from beamlogs.model.tables import Table
 from beamlogs.report import aggregates, derived, errors
 from beamlogs.report.options import ReportOptions
 from beamlogs.report.traffic import TrafficRules
@@ -26,6 +27,12 @@ from ..typed import Transform, table_of, typed
 
 # Up to this much input, each path, client and crawler is counted by the hour as well as by the day.
 _MOST_BYTES_BY_HOUR = 128 << 20
+# A bucket of the report takes some hundred queries, which is most of the work for so small a log.
+_MOST_BYTES_IN_ONE = 512 << 10
+
+
+def report_buckets(records: Table) -> int:
+    return 1 if 0 < (records.input_bytes or 0) <= _MOST_BYTES_IN_ONE else bucket_count(records)
 
 
 class Section(NamedTuple):
@@ -138,7 +145,7 @@ class ApplicationSection(Transform):
 
     def _error_patterns(self, events: PCollection) -> PCollection:
         """As `MinePatterns` finds them, but each with its counts over time."""
-        buckets = bucket_count(table_of(events, "Report"))
+        buckets = report_buckets(table_of(events, "Report"))
         counts = (
             events
             | "CountErrors" >> beam.Map(errors.count_errors).with_output_types(pl.DataFrame)

@@ -13,7 +13,13 @@ function threatSentences() {
   if (leaks.length) {
     const named = leaks.slice(0, 3).map((leak) => clipped(leak.path, 80));
     const more = DATA.tables.leaks.all > 3 ? ` and ${number(DATA.tables.leaks.all - 3)} more` : "";
-    return [[`The site answered probes for ${named.join(", ")}${more}, which may be a leak.`, "bad", "leaks"]];
+    return [
+      [
+        `${narrowed() ? "Over all days, the" : "The"} site answered probes for ${named.join(", ")}${more}, which may be a leak.`,
+        "bad",
+        "leaks",
+      ],
+    ];
   }
   const [worst] = tableRows("threats");
   if (!worst || narrowed() || view.audience !== EVERYONE) return [];
