@@ -16,14 +16,16 @@ class WorkAhead(Generic[T]):
     """Runs jobs in threads, and gives their results in order. NumPy and Polars free the GIL."""
 
     def __init__(self, most_threads: int = _MOST_THREADS) -> None:
-        self._threads = min(os.cpu_count() or 1, most_threads)
-        self._pool = ThreadPoolExecutor(self._threads, thread_name_prefix="beamlogs-ahead")
+        threads = min(os.cpu_count() or 1, most_threads)
+        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="beamlogs-ahead")
+        # Several threads may finish together, so one more job waits for them.
+        self._most_pending = threads + (threads > 1)
         self._pending: deque[Future[T]] = deque()
 
     def submit(self, job: Callable[[], T]) -> Iterator[T]:
         """Start a job, and give the results that must be taken to make room for it."""
         self._pending.append(self._pool.submit(job))
-        while len(self._pending) > self._threads + 1:
+        while len(self._pending) > self._most_pending:
             yield self._pending.popleft().result()
 
     def drain(self) -> Iterator[T]:
