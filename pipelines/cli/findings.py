@@ -60,7 +60,8 @@ def _rows(job: "Job", table: str, most: int = 100) -> Sequence[Row]:
 
 
 def _span(job: "Job", start: str, end: str) -> str:
-    return spell_span(*map(datetime.fromisoformat, (start, end)), job.settings.timezone)
+    first, last = map(datetime.fromisoformat, (start, end))
+    return spell_span(first, last, job.settings.timezone)
 
 
 def _show_incidents(job: "Job", incidents: Sequence[Row]) -> None:

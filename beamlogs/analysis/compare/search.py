@@ -60,7 +60,8 @@ class Search:
 
     def causes(self) -> list[Cause]:
         """Each is sought among the records that those before it leave, so none is a near copy."""
-        found, search, change = [], self, self.signal.excess(self.whole)
+        found: list[tuple[str, float, float]] = []
+        search, change = self, self.signal.excess(self.whole)
         while len(found) < _MOST_CAUSES and (best := search._best(change)):
             terms, excess, evidence = best
             spelled = (self.dimensions[place].condition(code) for place, code in sorted(terms))

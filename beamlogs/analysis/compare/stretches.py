@@ -62,8 +62,11 @@ def search(series: Series) -> Iterator[Found]:
     blocks = np.arange(0, len(series.counts), _BLOCK)
     # A share of a given number varies less than a free count does.
     calm = 1 if series.is_volume else max(1 - series.counts.sum() / series.among.sum(), 0.05)
-    noise = burstiness(*(np.add.reduceat(n, blocks) for n in (series.counts, series.among)), calm)
+    counts, among = (np.add.reduceat(each, blocks) for each in (series.counts, series.among))
+    noise = burstiness(counts, among, calm)
     enough = needed(len(series.counts) * series.fellows // (1 if series.is_volume else 3)) * noise
+    # What is left of the rhythm adds to the evidence of any stretch.
+    enough *= 1.25 if series.is_rhythmic else 1
     starts, ends = _scan(series, enough * 0.7)
     for _ in range(_MOST_EXAMINED):
         if not len(starts):
@@ -166,6 +169,10 @@ def _examine(series: Series, start: int, end: int, noise: float) -> Found | None
         return None
     evidence = contrast(seen, expected, counts[~inside].sum(), usual[~inside].sum())
     if series.is_rhythmic:
+        # A curve that bends can also bend the wrong way, so a straight line must agree.
+        line = _smooth(counts, among, inside, 1)
+        straight = contrast(seen, line[inside].sum(), counts[~inside].sum(), line[~inside].sum())
+        evidence = min(evidence, straight)
         gain, steps = _steps(counts, among, inside)
         lift = np.log(np.clip(ratio(seen, expected), 0.2, 5))
         if abs(steps.mean()) < 0.8 * np.log(least) or (steps / lift).min() < 0.4:
@@ -184,7 +191,7 @@ def _smooth(counts: np.ndarray, among: np.ndarray, apart: np.ndarray, degree: in
     has_both = (
         min(np.count_nonzero(part) for part in np.split(among * ~apart, [apart.argmax()])) > 4
     )
-    terms = np.vander(np.linspace(-1, 1, len(counts)), degree * has_both + 1)
+    terms = np.vander(np.linspace(-1, 1, len(counts)), degree + 1 if has_both else 1)
     return np.exp((terms @ _fit(terms, counts * ~apart, among * ~apart)[0]).clip(-30, 30)) * among
 
 

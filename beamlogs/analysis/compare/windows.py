@@ -38,8 +38,8 @@ class Windows:
     def cut(self, records: pl.DataFrame) -> pl.DataFrame:
         """The records of both, with `AFTER` to tell them apart."""
         before, after = (
-            pl.col("time").is_between(*(end.astimezone(dt.UTC) for end in span), closed="left")
-            for span in (self.before, self.after)
+            pl.col("time").is_between(start.astimezone(dt.UTC), end.astimezone(dt.UTC), "left")
+            for start, end in (self.before, self.after)
         )
         return records.filter(before | after).with_columns(after.alias(AFTER))
 
