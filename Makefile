@@ -58,7 +58,7 @@ api: $(INSTALLED)
 
 sample: $(INSTALLED)
 	$(BIN)/beamlogs generate --lines 4000 --seed 1 --output sample/access.log
-	$(BIN)/python sample/shop.py
+	$(BIN)/python docs/make_shop_sample.py
 
 $(ESLINT): package.json
 	npm install --silent

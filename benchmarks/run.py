@@ -4,6 +4,7 @@ It stops if a peer's answer differs. docs/performance.md has the method.
 """
 
 import argparse
+import compileall
 import os
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from .stacks import stacks
 from .store import store
 from .streaming import streams
 from .threats import threats
-from .timing import Bench, Run, Yardstick, row
+from .timing import ROOT, Bench, Run, Yardstick, row
 
 _JOBS = ("histogram", "sessions")
 _NGINX_FORMAT = (
@@ -124,6 +125,9 @@ if __name__ == "__main__":
     parser.add_argument("--folder", type=Path, default=Path.home() / ".cache/beamlogs/bench")
     args = parser.parse_args()
     args.folder.mkdir(parents=True, exist_ok=True)
+    # As an install does. Where Python may not write bytecode, each run would compile anew.
+    for package in ("beamlogs", "transforms", "pipelines"):
+        compileall.compile_dir(ROOT / package, quiet=1)
     bench = Bench(args.folder.resolve(), args.lines, args.repeats)
     print(f"{args.lines:,} lines, {os.cpu_count()} cores\n")
     print("| Run | Seconds | Peak MB | Compared |\n|---|---:|---:|---|")

@@ -4,7 +4,7 @@ import sys
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from .cli.addresses import GEO, geo_lookup
+from .cli.addresses import ANONYMIZE, GEO, geo_lookup
 from .cli.command import Command
 from .cli.findings import show_comparison
 from .cli.flags import Flag, duration_flag, options_from, request_flags, to_time
@@ -26,12 +26,13 @@ _FLAGS = (
     ),
     *request_flags(),
     *GEO,
+    ANONYMIZE,
 )
 
 
 def _build(job: "Job") -> None:
     from beamlogs import CompareOptions
-    from beamlogs.transforms import Compare
+    from beamlogs.transforms import AnonymizeIps, Compare
 
     compare = Compare(options_from(job.settings, CompareOptions), job.question.options)
     # The times name the window. The baseline lies outside it.
@@ -44,6 +45,8 @@ def _build(job: "Job") -> None:
     logs = job.read(wanted["hits"] | ({"ip"} if lookup else set()), wanted["events"])
     if lookup and not job.has_places:
         logs = logs._replace(hits=logs.hits | lookup)
+    if job.settings.anonymize_ip:
+        logs |= AnonymizeIps()
     tables = (logs | compare)._asdict()
     job.count(tables.pop("tallies"))
     job.write(tables)

@@ -3,6 +3,7 @@
 import sys
 from typing import TYPE_CHECKING
 
+from .cli.addresses import ANONYMIZE
 from .cli.command import Command
 from .cli.findings import show_patterns
 from .cli.flags import switch, top_flag
@@ -14,14 +15,16 @@ if TYPE_CHECKING:
 _FLAGS = (
     switch("assign", "also write pattern_events, which names each event's pattern"),
     top_flag("how many patterns to show; the table has all", "50"),
+    ANONYMIZE,
 )
 
 
 def _build(job: "Job") -> None:
-    from beamlogs.transforms import MinePatterns
+    from beamlogs.transforms import AnonymizeIps, MinePatterns
 
     mine = MinePatterns(assign=job.settings.assign)
-    job.write(job.read(events=mine.columns) | mine)
+    events = job.read(events=mine.columns).events
+    job.write((events | AnonymizeIps() if job.settings.anonymize_ip else events) | mine)
     job.show = lambda: show_patterns(job)
 
 

@@ -73,11 +73,21 @@ def retention_aggregates(sessions: pl.DataFrame, zone: str) -> pl.DataFrame:
 
 def _first_moves(paths: pl.Series) -> pl.Series:
     """Each session's first pages as one name, without reloads. Null if it stays on one page."""
-    page = pl.element()
-    moves = paths.list.drop_nulls().list.filter(page.ne_missing(page.shift())).list.head(PATH_STEPS)
-    return pl.select(
-        pl.when(moves.list.len() > 1).then(moves.list.join(PATH_SEPARATOR))
-    ).to_series()
+    session, page = pl.col("session"), pl.col("page")
+    opens = session.ne_missing(session.shift())
+    views = paths.to_frame("page").with_row_index("session").explode("page").drop_nulls("page")
+    moves = views.filter(opens | (page != page.shift()))
+    steps = (pl.when(session.shift(-n) == session).then(page.shift(-n)) for n in range(PATH_STEPS))
+    firsts = moves.select(
+        session, opens.alias("opens"), *(s.alias(str(n)) for n, s in enumerate(steps))
+    )
+    firsts = firsts.filter("opens", pl.col("1").is_not_null())
+    name = pl.concat_str(
+        pl.exclude("session", "opens"), separator=PATH_SEPARATOR, ignore_nulls=True
+    )
+    named = firsts.select(session, name=name)
+    every = pl.select(session=pl.int_range(len(paths), dtype=pl.UInt32))
+    return every.join(named, "session", "left", maintain_order="left")["name"]
 
 
 def related_aggregates(related: pl.DataFrame) -> pl.DataFrame:

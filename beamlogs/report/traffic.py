@@ -75,7 +75,12 @@ class TrafficRules:
         )
 
     def _with_times(self, rows: pl.DataFrame) -> pl.DataFrame:
-        return rows.with_columns(day=local_day(self._zone), hour=interval_name(HOUR, self._zone))
+        """A zone's rules are slow to apply, so they are applied once for each run of a minute."""
+        minutes = rows.select(pl.col("time").dt.truncate(MINUTE))
+        runs = minutes["time"].rle_id()
+        few = minutes.filter(runs.diff().ne_missing(0))
+        named = few.select(day=local_day(self._zone), hour=interval_name(HOUR, self._zone))
+        return rows.with_columns(named[runs])
 
     def _times(self, hits: pl.DataFrame) -> Iterator[pl.LazyFrame]:
         times = self._with_times(_BY_MINUTE.count(hits).rename({"start": "time"})).lazy()

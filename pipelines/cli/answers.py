@@ -12,7 +12,6 @@ import tempfile
 from argparse import Namespace
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatch
 from typing import TYPE_CHECKING, Any
 
 from beamlogs import UsageError
@@ -64,7 +63,7 @@ def answer_of(settings: Namespace) -> Answer | None:
     if settings.output_file:
         if settings.output:
             raise UsageError("give either --output or --output_file")
-        _check_file(settings.output_file, settings.input)
+        _check_file(settings.output_file)
         return Answer(file=settings.output_file)
     if settings.output != STANDARD_OUTPUT:
         return None if settings.output else Answer()
@@ -73,15 +72,12 @@ def answer_of(settings: Namespace) -> Answer | None:
     return Answer(format=settings.output_format)
 
 
-def _check_file(path: str, inputs: Sequence[str]) -> None:
-    """Refuse now what would fail, or do harm, when the work is done."""
+def _check_file(path: str) -> None:
+    """Refuse now what would fail when the work is done."""
     format_of(path)
     if "://" in path:
         return
     place = folder = os.path.realpath(os.path.expanduser(path))
-    roots = (os.path.realpath(os.path.expanduser(each)) for each in inputs)
-    if any(place.startswith(f"{root}/") or fnmatch(place, root) or place == root for root in roots):
-        raise UsageError(f"--output_file {path} lies in the input, and could replace a log")
     if os.path.exists(place) and not os.path.isfile(place):
         raise UsageError(f"--output_file {path} is no plain file. `--output -` writes to a pipe.")
     while not os.path.exists(folder := os.path.dirname(folder)):

@@ -1,5 +1,6 @@
 """One run of a pipeline command: the steps that all of them share, around the command's own."""
 
+import contextlib
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
@@ -9,6 +10,7 @@ import polars as pl
 from apache_beam.pvalue import PCollection
 
 from beamlogs import Input, ParseOptions, Question, Results, RunFailed, Selection, UsageError
+from beamlogs.model.brokers import to_broker
 from beamlogs.transforms import (
     AnonymizeIps,
     FoldRoutes,
@@ -125,7 +127,14 @@ class Job:
     @cached_property
     def sites(self) -> Sequence[str]:
         """The site's own hosts: those of --site, or else those that the logs suggest."""
-        return self.settings.site or (() if self.is_stream else self.input.guess_sites())
+        if self.settings.site or not self.is_stream:
+            return self.settings.site or self.input.guess_sites()
+        # A stream has only the files that are there at its start, if any.
+        with contextlib.suppress(UsageError):
+            if not to_broker(self.settings.input) and (sites := self.input.guess_sites()):
+                return sites
+        terminal.say("warning: without --site, the site's own links may count as referrals")
+        return ()
 
     def sessionizer(self) -> Sessionize:
         settings = self.settings

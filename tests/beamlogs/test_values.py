@@ -51,7 +51,7 @@ def test_a_time_of_day():
 
 
 @pytest.mark.parametrize(
-    "text", ["01/02/2024", "1709101200000", "1709510400", "2024-02-30", "0001-01-01", "yesterday"]
+    "text", ["01/02/2024", "1709101200000", "1709510400", "2024-02-30", "0001-01-01", "tomorrow"]
 )
 def test_a_doubtful_time_is_refused(text):
     with pytest.raises(UsageError, match="is no time"):

@@ -237,6 +237,9 @@ def test_anonymize_ip_holds_for_every_answer(logs):
             *(view, site.ask("overview"), site.ask("record"), site.ask("changes", **SPAN)),
             *(site.ask("threats"), site.ask("sessions", client="143.198.91.0")),
         ]
+        for name, view in {"changes": SPAN, "patterns": {}}.items():
+            answer = site.ask(name, **view)
+            assert run_shown(answer["command"]).height == answer[name]["count"] > 0
         text = json.dumps(answers) + site.ask("download").decode()
         assert "143.198.91.0" in json.dumps(answers[-2]) and answers[-1]["sessions"]["count"] == 1
         assert SCANNER not in text and "198.51.0.7" not in text

@@ -145,7 +145,7 @@ def test_a_terminal_gets_a_bar_then_rows_and_totals_and_no_noise(tmp_path):
     bar, _, lines = screen.decode().rpartition("\x1b[2K")
     assert child.returncode == 0 and "Reading" in bar and "apache_beam" not in bar
     header, *rows, _, totals, wrote = lines.splitlines()
-    assert (header.split(), len(rows)) == (["start", "path", "hits", "bytes"], 10)
+    assert (header.split(), len(rows)) == (["start", "path", "hits", "bytes"], 24)
     assert totals == "4,000 lines: 4,000 records, 0 rejected" and wrote.startswith("Wrote")
 
 

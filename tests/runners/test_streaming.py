@@ -76,6 +76,8 @@ def test_other_commands(processes, run, tmp_path, command, table, time):
     closed = pl.col(time) < last_close(LINES) - timedelta(minutes=2)
     live, whole = (each.table(table).filter(closed) for each in (stream, run(*args)))
     assert whole.height > 100
+    # A stream does not remember its visitors.
+    live, whole = (each.drop("is_returning", strict=False) for each in (live, whole))
     assert_frame_equal(live.sort(live.columns[:2]), whole.sort(whole.columns[:2]))
 
 

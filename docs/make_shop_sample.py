@@ -104,4 +104,5 @@ def others() -> Iterator[Line]:
 if __name__ == "__main__":
     lines = sorted([*visits(12_000, 1, False), *visits(1200, 2, True), *others()])
     text = "".join(text for _, text in lines)
-    Path(__file__).with_name("shop.log.gz").write_bytes(gzip.compress(text.encode(), mtime=0))
+    sample = Path(__file__).parent.parent / "sample" / "shop.log.gz"
+    sample.write_bytes(gzip.compress(text.encode(), mtime=0))
