@@ -73,9 +73,9 @@ def apply(page, condition):
 def test_from_a_spike_down_to_its_lines(browser, site):
     with visit(browser, site) as page:
         assert count(page) == ALL_HITS
-        point_at(page, "errors", 5.02 / 8)
+        point_at(page, "errors", 5.04 / 8)
         page.mouse.down()
-        point_at(page, "errors", 5.48 / 8)
+        point_at(page, "errors", 5.46 / 8)
         page.mouse.up()
         assert count(page) == 600
         assert "15:00–15:30" in page.inner_text("#chips")

@@ -105,6 +105,8 @@ def test_the_fields_of_a_rows_schema_become_columns():
 
 
 def test_a_dicts_key_is_a_column_if_declared_and_else_is_warned_of(caplog):
+    # A command that ran in this process has switched logging off.
+    caplog.set_level("WARNING")
     row = {"time": T0, "tier": 2, "stray": "x"}
     (hits,) = collect(lambda p: p | beam.Create([row]) | FromRows(columns={"tier": int}))
     assert hits["tier"].to_list() == [2]

@@ -56,6 +56,8 @@ function timelinePanel(grid) {
     errors.element.hidden = kind !== "hits" || !totals.errors;
     drawErrors(!errors.element.hidden && figure([series("Errors", "bad", "errors")]) || null);
     speed.element.hidden = !isTimed;
+    // Side by side, so that the records stay near.
+    for (const [host, other] of [[errors, speed], [speed, errors]]) host.element.classList.toggle("wide", other.element.hidden);
     const lines = [series("Median", "teal", "p50_ms", { line: true }), series("95th percentile", "violet", "p95_ms", { line: true })];
     drawSpeed(isTimed ? figure(lines, { format: latency }) : null);
     counts.say(interval && `A bar is ${interval}, in ${clock.zone}. Drag across the chart, or click a bar, to narrow the time.`);
