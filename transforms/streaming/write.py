@@ -87,7 +87,8 @@ def _under_one_key(note: Any) -> Any:
 
 def _write_window(group: Any, folder: OutputFolder, table: Table, format: str, lag: int) -> Written:
     end, batches = group
-    whole = pl.concat(list(batches))
+    # The checkpoint of an earlier release holds batches without the newer columns.
+    whole = pl.concat([table.empty(), *batches], how="diagonal_relaxed")
     count_metrics(rows_written=whole.height)
     if whole.height:
         write_part(folder, table, whole, stamp(end - lag), format)
