@@ -52,7 +52,7 @@ def planted_days(rounds: int, first_seed: int) -> Iterable[tuple[int, str, str]]
     return ((seed, kind, size) for seed, (_, kind, size) in enumerate(cases, first_seed))
 
 
-def compare_accuracy(bench: Bench | None = None, first_seed: int = 10_000) -> None:
+def compare_accuracy(bench: Bench | None = None, first_seed: int = 50_000) -> None:
     planted = pl.DataFrame(
         {"size": size, **judge(make_day(seed, kind, size))}
         for seed, kind, size in planted_days(_ROUNDS, first_seed)
