@@ -11,13 +11,18 @@ _SCHEME = r"[a-z][a-z0-9+.-]*://"
 # Other sites embed pictures and films, but seldom these.
 _PAGE_PARTS = r"\.(?:css|js|woff2)$"
 # Of paths. One or two are too few: /search and /blog/feed are pages of many sites.
-_SEGMENTS_IN_COMMON = 3
+SEGMENTS_IN_COMMON = 3
 
 
 def host_of(addresses: pl.Expr) -> pl.Expr:
     """The host of a URL or of a bare name: in lower case, with no `www.` and no port."""
     host = rf"^(?:{_SCHEME})?(?:[^/@]*@)?(?:www\.)?(\[[^\]/]*\]|[^/:?#]+)"
     return addresses.str.to_lowercase().str.extract(host).str.strip_chars_end(".")
+
+
+def page_of(referrers: pl.Expr) -> pl.Expr:
+    """The path of a URL, unless that is the home page, which every site has."""
+    return referrers.str.extract(rf"(?i)^{_SCHEME}[^/]*(/[^?#]+)")
 
 
 def to_sites(names: Names) -> tuple[str, ...]:
@@ -42,7 +47,7 @@ def guess_sites(hits: pl.DataFrame) -> list[str]:
         .agg(pl.len(), parts=pl.col("path").str.contains(_PAGE_PARTS).sum())
         .with_columns(
             site=host_of(pl.col("referrer")),
-            page=pl.col("referrer").str.extract(rf"(?i)^{_SCHEME}[^/]*(/[^?#]+)"),
+            page=page_of(pl.col("referrer")),
         )
         .drop_nulls("site")
     )
@@ -53,5 +58,5 @@ def guess_sites(hits: pl.DataFrame) -> list[str]:
         mostly=count.filter(shared).sum() * 2 > count.filter(shared.is_not_null()).sum(),
     )
     embeds = (pl.col("parts") > 0) & (pl.col("parts") == pl.col("parts").max())
-    mirrors = (pl.col("segments") >= _SEGMENTS_IN_COMMON) & pl.col("mostly")
+    mirrors = (pl.col("segments") >= SEGMENTS_IN_COMMON) & pl.col("mostly")
     return sorted(sites.filter(embeds | mirrors)["site"])

@@ -4,11 +4,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from ..columns.sites import SEGMENTS_IN_COMMON, page_of
 from .aggregates import MEASURES, of_kind
-
-_SCHEME = r"[a-z][a-z0-9+.-]*://"
-# Of paths. One or two are too few: /search and /blog/feed are pages of many sites.
-_SEGMENTS_IN_COMMON = 3
 
 
 def outside_only(referrers: pl.DataFrame, guessed: list[str]) -> pl.DataFrame:
@@ -22,7 +19,7 @@ def guess_sites(aggregates: pl.DataFrame, given: Sequence[str]) -> list[str]:
     embedders = of_kind(aggregates, "embedder").group_by("name").agg(pl.col("count").sum())
     leader = embedders.sort("count", "name", descending=True)["name"].head(1)
     served = of_kind(aggregates, "page")["name"].unique().implode()
-    path = pl.col("detail").str.extract(rf"(?i)^{_SCHEME}[^/]*(/[^?#]+)")
+    path = page_of(pl.col("detail"))
     shared, count = pl.col("path").is_in(served), pl.col("count")
     telling = pl.col("path").filter(shared).unique().str.count_matches("/[^/]").sum()
     mirrors = (
@@ -31,7 +28,7 @@ def guess_sites(aggregates: pl.DataFrame, given: Sequence[str]) -> list[str]:
         .drop_nulls("path")
         .group_by("name")
         .agg(segments=telling, common=count.filter(shared).sum(), all=count.sum())
-        .filter(pl.col("segments") >= _SEGMENTS_IN_COMMON, pl.col("common") * 2 > pl.col("all"))
+        .filter(pl.col("segments") >= SEGMENTS_IN_COMMON, pl.col("common") * 2 > pl.col("all"))
     )
     return sorted({*leader, *mirrors["name"]})
 
