@@ -99,6 +99,7 @@ def released_runs(awkward_logs, tmp_path_factory):
         for name, args in cases.items()
     ]
     statuses = ask(release(), "run", *lines)
+    assert set(statuses) <= {0, 3}, f"the release failed: {dict(zip(cases, statuses, strict=True))}"
     return {
         name: (args, Result(status, "", "", folder / name))
         for (name, args), status in zip(cases.items(), statuses, strict=True)
