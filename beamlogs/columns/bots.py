@@ -1,6 +1,7 @@
 """Tell bots from people by their user agent, with crawlerdetect's list."""
 
 import re
+import threading
 from functools import cache, lru_cache
 from typing import Any
 
@@ -19,6 +20,7 @@ _LOOKAROUND = re.compile(r"\(\?<?[!=][^()]*\)")
 # Some 15 MB of user agents, which is more than all but the largest sites see in a day.
 _MOST_VERDICTS = 1 << 16
 _verdicts: dict[str | None, bool] = {}
+_detecting = threading.Lock()
 
 
 def is_bot(user_agents: pl.Series) -> pl.Series:
@@ -46,9 +48,11 @@ def bot_signature(user_agent: str) -> str | None:
     """The words by which a bot gave itself away; None for a person."""
     if _APACHE_ITSELF in user_agent[:SEARCHED_CHARACTERS]:
         return _APACHE_ITSELF
-    detector = _detector()
-    found = user_agent and detector.is_crawler(user_agent[:SEARCHED_CHARACTERS])
-    return detector.get_matches() if found else None
+    # The detector keeps its last match, which another thread would replace.
+    with _detecting:
+        detector = _detector()
+        found = user_agent and detector.is_crawler(user_agent[:SEARCHED_CHARACTERS])
+        return detector.get_matches() if found else None
 
 
 def _may_be_bot(agents: pl.Series) -> pl.Series:
