@@ -1,9 +1,9 @@
 //! Remember the ways that lines took through a program, so that the next lines need fewer steps.
 //!
 //! A trace is all that the matcher did between two runs of varying length, as one set for each
-//! byte. It holds only where the matcher would make the same choices without backtracking.
+//! byte. It holds only where the matcher would make the same choices, and never go back into a run.
 
-use crate::fused::{Head, NO_SLOT};
+use crate::fused::{Head, NO_SLOT, Operation};
 use crate::lanes::{LANES, Ranges};
 use crate::program::Program;
 use crate::sets::{END, Set, SetId, Tables};
@@ -11,6 +11,7 @@ use crate::sets::{END, Set, SetId, Tables};
 /// They are tried in turn, so more would cost more than the matcher does.
 const MOST_TRACES: usize = 8;
 const MOST_BYTES: usize = 8 * LANES;
+const MOST_STEPS: usize = 4 * MOST_BYTES;
 /// A run that cannot be longer, such as the digits of a zone, mostly has one length.
 const SHORT_RUN: usize = 5;
 
@@ -111,71 +112,98 @@ impl Trace {
 /// A trace as it is being made.
 struct Recorder<'a> {
     rest: &'a [u8],
+    /// How many bytes are passed.
+    at: usize,
+    /// For each byte that was looked at, all that would have given the same answers.
     sets: Vec<Set>,
-    ahead: Set,
+    saves: Vec<(usize, usize)>,
 }
 
 impl Recorder<'_> {
-    fn next(&self) -> usize {
-        self.rest.get(self.sets.len()).map_or(END, |&byte| byte.into())
-    }
-
     /// Whether the next byte is in the set. The trace will hold only where the answer is the same.
     fn sees(&mut self, set: Set) -> bool {
-        let seen = set.has(self.next());
-        self.ahead = self.ahead & if seen { set } else { !set };
+        let seen = set.has(self.rest.get(self.at).map_or(END, |&byte| byte.into()));
+        self.sets.resize(self.sets.len().max(self.at + 1), Set::ANY);
+        self.sets[self.at] = self.sets[self.at] & if seen { set } else { !set };
         seen
     }
 
-    fn pass(&mut self, set: Set) -> Option<()> {
-        (self.sees(set) && self.sets.len() < MOST_BYTES)
-            .then(|| self.sets.push(std::mem::replace(&mut self.ahead, Set::ANY)))
+    fn pass(&mut self, set: Set) -> bool {
+        let passes = self.sees(set);
+        self.at += usize::from(passes);
+        passes
+    }
+
+    /// All of an operation that follows its head.
+    fn pass_literal(&mut self, operation: &Operation) -> bool {
+        self.saves.push((operation.slots[0], self.at));
+        let literal = &operation.literal.bytes.to_le_bytes()[..operation.literal.length];
+        let passes = literal.iter().all(|&byte| self.pass(Set::of([byte.into()])));
+        self.saves.push((operation.slots[1], self.at));
+        passes
+    }
+
+    /// None if a choice was ruled out by a byte that lies further on than a trace looks.
+    fn finish(self, run: Option<Run>) -> Option<Trace> {
+        let Recorder { rest, at, mut sets, mut saves } = self;
+        if at > MOST_BYTES || sets.len() > at + 1 {
+            return None;
+        }
+        saves.retain(|&(slot, _)| slot != NO_SLOT);
+        let ahead = sets.split_off(at).pop().filter(|&ahead| ahead != Set::ANY);
+        let ranges: Vec<_> = sets.iter().zip(rest).map(|(set, &b)| set.ranges(&[b])).collect();
+        let lanes = |some: &[Vec<_>]| {
+            Ranges::new(|lane| some.get(lane).map_or(&[(0, u8::MAX)][..], |each| each))
+        };
+        Some(Trace { lanes: ranges.chunks(LANES).map(lanes).collect(), sets, ahead, saves, run })
     }
 }
 
-/// None if the matcher would backtrack, or do what a trace cannot.
+/// None if the matcher would go back into a run, or do what a trace cannot.
 fn record(program: &Program, tables: &Tables, text: &[u8], start: Start) -> Option<Trace> {
-    let mut line = Recorder { rest: &text[start.at..], sets: Vec::new(), ahead: Set::ANY };
-    let (mut step, mut saves) = (start.after.unwrap_or(0), Vec::new());
-    let mut has_run = start.after.is_some();
-    let run = loop {
+    let mut line = Recorder { rest: &text[start.at..], at: 0, sets: Vec::new(), saves: Vec::new() };
+    let (mut step, mut has_run) = (start.after.unwrap_or(0), start.after.is_some());
+    // The choices that are left to try, such as WARNING after WARN.
+    let mut others = Vec::new();
+    for _ in 0..MOST_STEPS {
         let operation = &program.operations[step];
-        match operation.head {
-            _ if std::mem::take(&mut has_run) => {}
-            Head::Nothing => {}
-            Head::Bytes(_, ref sets) => sets.iter().try_for_each(|&s| line.pass(tables[s].set))?,
-            Head::Run { set, least, most, .. } => {
-                let from = start.at + line.sets.len();
+        let passes = match operation.head {
+            _ if std::mem::take(&mut has_run) => true,
+            Head::Nothing => true,
+            Head::Bytes(_, ref sets) => sets.iter().all(|&set| line.pass(tables[set].set)),
+            Head::Run { set, least, most, gives_back } => {
+                let from = start.at + line.at;
                 let length = tables[set].run(text, from, from + most.min(text.len() - from)) - from;
                 // One byte is mostly the dash of a missing value.
                 if length > 1 && most > SHORT_RUN {
-                    break Some(Run { step, set, least, most });
+                    return line.finish(Some(Run { step, set, least, most }));
                 }
-                (0..length.max(least)).try_for_each(|_| line.pass(tables[set].set))?;
+                if gives_back && length > least {
+                    others.clear();
+                }
+                let passes = (0..length.max(least)).all(|_| line.pass(tables[set].set));
                 if length < most {
                     line.sees(tables[set].set);
                 }
+                passes
             }
-            Head::End if line.sees(Set::of([END])) => {}
-            Head::OnlyAscii if !line.sees(Set::NON_ASCII) => {}
-            Head::Match => break None,
+            Head::End => line.sees(Set::of([END])),
+            Head::OnlyAscii if !line.sees(Set::NON_ASCII) => true,
+            Head::Match => return line.finish(None),
             _ => return None,
-        }
-        saves.push((operation.slots[0], line.sets.len()));
-        let literal = &operation.literal.bytes.to_le_bytes()[..operation.literal.length];
-        literal.iter().try_for_each(|&byte| line.pass(Set::of([byte.into()])))?;
-        saves.push((operation.slots[1], line.sets.len()));
-        step = match operation.fork {
-            Some((other, starts_next, _)) if !line.sees(tables[starts_next].set) => other,
-            _ => operation.next,
         };
-    };
-    saves.retain(|&(slot, _)| slot != NO_SLOT);
-    let Recorder { rest, sets, ahead } = line;
-    let ranges: Vec<_> = sets.iter().zip(rest).map(|(set, &byte)| set.ranges(&[byte])).collect();
-    let lanes = |some: &[Vec<_>]| {
-        Ranges::new(|lane| some.get(lane).map_or(&[(0, u8::MAX)][..], |each| each))
-    };
-    let ahead = (ahead != Set::ANY).then_some(ahead);
-    Some(Trace { lanes: ranges.chunks(LANES).map(lanes).collect(), sets, ahead, saves, run })
+        if !(passes && line.pass_literal(operation)) {
+            let saved;
+            (step, line.at, saved) = others.pop()?;
+            line.saves.truncate(saved);
+            continue;
+        }
+        step = operation.next;
+        match operation.fork {
+            Some((other, starts_next, _)) if !line.sees(tables[starts_next].set) => step = other,
+            Some((other, ..)) => others.push((other, line.at, line.saves.len())),
+            None => {}
+        }
+    }
+    None
 }

@@ -4,16 +4,12 @@
   description: logback, and the default of log4j 2
   table: events
   narrows: [timestamped]
-  # %-5level pads INFO and WARN with a second space.
-  templates:
-    - '{time:iso_time} [{thread:raw}] {level:level}  {logger:raw} - {message}'
-    - '{time:iso_time} [{thread:raw}] {level:level} {logger:raw} - {message}'
-    - '{time:clock} [{thread:raw}] {level:level}  {logger:raw} - {message}'
-    - '{time:clock} [{thread:raw}] {level:level} {logger:raw} - {message}'
   types: &types {time: iso_or_clock, thread: raw, logger: raw}
   regexes:
     - [&time '(?P<time><iso_or_clock>) +', '\[(?P<thread>[^\]]*)\] +', &level '(?P<level><level>) +', '(?P<logger>[^ ]+) +--?', &message '<gap>(?P<message>.*)']
     - [*time, &thread '\[(?P<thread><bracketed>)\] +', *level, &logger '(?P<logger>[^ ]+)(?: +\[\])? +--?', *message]
+    # A thread's name may have a lone bracket.
+    - [*time, '\[(?P<thread>[^ ]+)\] ', '(?P<level><level>)  ?', '(?P<logger>[^ ]+) -', *message]
   samples:
     - line: '2024-03-05 10:00:00.250 [main] INFO  com.example.Shop - Started - at last'
       time: 2024-03-05T10:00:00.25Z
