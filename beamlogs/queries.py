@@ -16,9 +16,9 @@ from .columns.routes import Routes
 from .columns.selection import select, selection_columns
 from .inputs import Input
 from .io.reading import Reading
-from .model.batches import detach
 from .model.errors import RunFailed, UsageError, unknown_name, unseal
 from .model.options import ColumnOptions, ParseOptions, Selection
+from .model.packing import detach
 from .model.tables import REJECTS, Table
 from .model.totals import Totals
 from .model.values import Names, to_names

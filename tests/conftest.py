@@ -82,3 +82,11 @@ def s3(tmp_path_factory):
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         with serve_s3(tmp_path_factory.mktemp("s3")) as server:
             yield server
+
+
+@pytest.fixture(params=["scanner", "no scanner"])
+def with_and_without_scanner(request, monkeypatch):
+    """For the numbering of texts and rows, which has a slower way for an install without Rust."""
+    if request.param == "no scanner":
+        for module in ("distinct", "groups"):
+            monkeypatch.setattr(f"beamlogs.model.{module}.HAS_SCANNER", False)

@@ -9,7 +9,7 @@ from beamlogs.columns.geo.database import TreeDatabase, find_database
 from beamlogs.columns.geo.subjects import PLACES
 from beamlogs.columns.ranges import RangeIndex, RangeRules
 from beamlogs.io.storage import LocalStorage
-from beamlogs.model.batches import decode, encode
+from beamlogs.model.packing import decode, encode
 
 
 def by_side_input(rules, rows, ranges):

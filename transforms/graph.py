@@ -12,14 +12,14 @@ from apache_beam.pvalue import AsList, AsSingleton, PCollection, TaggedOutput
 
 from beamlogs.analysis.graph import graphml, scoring
 from beamlogs.analysis.graph.counting import TRANSITIONS, PageSets, count_transitions, tell_cuts
-from beamlogs.model.batches import Merge, decode, encode
 from beamlogs.model.counts import add_counts
 from beamlogs.model.errors import UsageError
+from beamlogs.model.packing import decode
 from beamlogs.model.totals import Totals
 
 from .internals import declare
 from .logs import as_totals
-from .shuffle import IntoBuckets, KeyedBatch, Regroup, bucket_count
+from .shuffle import IntoBuckets, Regroup, bucket_count
 from .typed import Batch, Transform, table_of, typed
 
 
@@ -56,13 +56,13 @@ class PageEdges(Transform):
             declare(getattr(counts, name), holds)
 
         paired = counts.paired | "AllPaired" >> beam.CombineGlobally(sum)
-        pages = counts.pages | "PagesByBucket" >> _Packed("page", buckets, add_counts)
-        pairs = counts.pairs | "PairsByA" >> _Packed("page_a", buckets, add_counts)
+        pages = counts.pages | "PagesByBucket" >> IntoBuckets(["page"], buckets, add_counts)
+        pairs = counts.pairs | "PairsByA" >> IntoBuckets(["page_a"], buckets, add_counts)
         with_a = {"pairs": pairs, "pages": pages} | "MeetA" >> beam.CoGroupByKey()
         pairs = (
             with_a
             | "JoinA" >> beam.FlatMap(_join_a, self._min_count)
-            | "PairsByB" >> _Packed("page_b", buckets)
+            | "PairsByB" >> IntoBuckets(["page_b"], buckets)
         )
         with_b = {"pairs": pairs, "pages": pages} | "MeetB" >> beam.CoGroupByKey()
         edges = with_b | "JoinB" >> beam.FlatMap(_join_b, AsSingleton(paired))
@@ -90,21 +90,6 @@ class PageEdges(Transform):
         )
 
 
-class _Packed(Transform):
-    """`IntoBuckets` by a page, as bytes: `CoGroupByKey` does not keep its inputs' coders."""
-
-    def __init__(self, page: str, buckets: int, merge: Merge | None = None) -> None:
-        super().__init__()
-        self._into_buckets = IntoBuckets([page], buckets, merge)
-
-    def expand(self, batches: PCollection) -> PCollection:
-        return batches | self._into_buckets | beam.Map(_pack)
-
-
-def _pack(keyed: KeyedBatch) -> tuple[int, bytes]:
-    return keyed[0], encode(keyed[1])
-
-
 def _count(sessions: pl.DataFrame, most_pages: int) -> Iterator[Any]:
     sets = PageSets(sessions, most_pages)
     yield from sets.pairs()
@@ -118,8 +103,8 @@ _Bucket = tuple[int, dict[str, Iterable[bytes]]]
 
 def _unpack(bucket: _Bucket) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
     """A bucket's pairs and the final counts of its pages, unless it has no pairs."""
-    if pairs := [decode(data) for data in bucket[1]["pairs"]]:
-        yield pl.concat(pairs), add_counts(pl.concat(map(decode, bucket[1]["pages"])))
+    if pairs := list(bucket[1]["pairs"]):
+        yield decode(*pairs), add_counts(decode(*bucket[1]["pages"]))
 
 
 def _join_a(bucket: _Bucket, min_count: int) -> Iterator[pl.DataFrame]:

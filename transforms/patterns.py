@@ -21,6 +21,9 @@ from .logs import records_of
 from .shuffle import Regroup, bucket_count
 from .typed import Transform, table_of, typed
 
+# Where every message differs, a bucket holds all of its share of the text, twice.
+_INPUT_PER_BUCKET = 32 << 20
+
 
 class MinePatterns(Transform):
     """Bounded batches of events in the global window in; out, a dict of tables' batches.
@@ -40,7 +43,8 @@ class MinePatterns(Transform):
 
     def expand(self, given: Any) -> dict[str, PCollection]:
         events = records_of(given, "events")
-        buckets = bucket_count(table_of(events, "MinePatterns", "events", self.columns))
+        source = table_of(events, "MinePatterns", "events", self.columns)
+        buckets = bucket_count(source, _INPUT_PER_BUCKET)
         if not (events.is_bounded and events.windowing.is_default()):
             raise UsageError("MinePatterns takes bounded input in the global window.")
         shapes = (

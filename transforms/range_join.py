@@ -20,9 +20,10 @@ from beamlogs.model.errors import UsageError, unknown_name
 from .gather import Gather, ListBuffer
 from .logs import records_of
 from .rows import from_beam
-from .shuffle import KeyedBatch, bucket_count
+from .shuffle import bucket_count
 from .typed import Transform, find_table, table_of, typed
 
+_KeyedBatch = tuple[int, pl.DataFrame]
 JOINS = ("side_input", "shuffle")
 _RANGES_PER_BATCH = 50_000
 # Gathered before rows are dealt, so that each bucket's share is worth an element.
@@ -173,10 +174,11 @@ class JoinByShuffle(Transform):
             | beam.ParDo(Gather(partial(BatchBuffer, _GATHERED_BYTES))).with_output_types(
                 pl.DataFrame
             )
-            | "RowsByBlock" >> beam.FlatMap(rules.deal_rows, buckets).with_output_types(KeyedBatch),
+            | "RowsByBlock"
+            >> beam.FlatMap(rules.deal_rows, buckets).with_output_types(_KeyedBatch),
             "ranges": self._ranges
             | "RangesByBlock"
-            >> beam.FlatMap(rules.deal_ranges, buckets).with_output_types(KeyedBatch),
+            >> beam.FlatMap(rules.deal_ranges, buckets).with_output_types(_KeyedBatch),
         }
         joined = sides | beam.CoGroupByKey() | "Search" >> beam.FlatMap(_search_bucket, rules)
         return typed(joined, table.with_columns(rules.values))

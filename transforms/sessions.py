@@ -22,7 +22,6 @@ from beamlogs.model.totals import Totals
 from beamlogs.model.values import to_gap
 from beamlogs.streaming.windows import PLAIN_WINDOW
 
-from .ahead import map_ahead
 from .anonymize import AnonymizeIps
 from .gather import Gather, ListBuffer
 from .internals import unused_label
@@ -85,8 +84,7 @@ class Sessionize(Transform):
             together = steps | Regroup(Visitor.KEYS, bucket_count(source))
         else:
             together = steps | _SessionWindows(rules.gap, rules.steps(source.empty()).schema)
-        build = map_ahead if by_sort else beam.Map
-        sessions = together | "Build" >> build(rules.build, by_sort)
+        sessions = together | "Build" >> beam.Map(rules.build, by_sort)
         if hits.is_bounded and not by_sort and "is_returning" not in rules.lists:
             by_visitor = sessions | "ByVisitor" >> Regroup(["visitor"], bucket_count(source))
             sessions = by_visitor | "Returning" >> beam.Map(mark_returning)

@@ -12,8 +12,8 @@ from beamlogs.analysis.threats.blocking import BLOCKLIST, blocklist, check_block
 from beamlogs.analysis.threats.options import ThreatOptions
 from beamlogs.analysis.threats.requests import COLUMNS, to_requests
 from beamlogs.analysis.threats.survey import TABLES, ThreatTables, conclude, survey
-from beamlogs.model.batches import decode, encode
 from beamlogs.model.errors import UsageError
+from beamlogs.model.packing import decode, encode
 
 from .logs import records_of
 from .shuffle import Regroup, bucket_count

@@ -11,8 +11,8 @@ import apache_beam as beam
 import polars as pl
 from apache_beam.pvalue import PBegin, PCollection
 
-from beamlogs.model.batches import decode, encode
 from beamlogs.model.errors import UsageError
+from beamlogs.model.packing import decode, encode
 from beamlogs.model.tables import Table
 
 from .internals import Composite, attach, attached, declare, flattened_into, holds, row_fields

@@ -21,6 +21,7 @@ from beamlogs.model.batches import BatchBuffer
 from beamlogs.model.budget import Budget
 from beamlogs.model.errors import UsageError, sealed_failure, unknown_name
 from beamlogs.model.options import OUTPUT_FORMATS
+from beamlogs.model.packing import decode, encode
 from beamlogs.model.tables import Table
 from beamlogs.model.totals import Totals, add_up
 from beamlogs.model.values import to_duration
@@ -33,7 +34,8 @@ from .storage import output_folder
 from .streaming.write import WriteStream
 from .typed import Transform, conformed, table_of
 
-_NamedBatch = tuple[str, pl.DataFrame]
+# A table's name, and a batch's size and bytes. It passes several steps, and is packed only once.
+_Remainder = tuple[str, int, bytes]
 
 
 class WriteTables(Transform):
@@ -130,7 +132,7 @@ class WriteTables(Transform):
                 "remainders", main="staged"
             )
             staged.append(declare(outputs.staged, Staged))
-            remainders.append(declare(outputs.remainders, _NamedBatch))
+            remainders.append(declare(outputs.remainders, _Remainder))
         left = remainders | "Remainders" >> beam.Flatten()
         sizes = left | beam.Map(_weigh) | "Sizes" >> beam.CombinePerKey(sum)
         last = (
@@ -169,30 +171,31 @@ class _StageFullParts(beam.DoFn):
 
     def finish_bundle(self) -> Iterator[Any]:
         if self._buffer:
-            remainder = (self._table.name, self._buffer.take())
+            batch = self._buffer.take()
+            remainder = (self._table.name, int(batch.estimated_size()), encode(batch))
             yield TaggedOutput("remainders", GlobalWindows.windowed_value(remainder))
 
 
-def _weigh(remainder: _NamedBatch) -> tuple[str, int]:
-    return remainder[0], int(remainder[1].estimated_size())
+def _weigh(remainder: _Remainder) -> tuple[str, int]:
+    return remainder[:2]
 
 
 def _choose_part(
-    remainder: _NamedBatch, tables: dict[str, Table], sizes: dict[str, int]
-) -> tuple[tuple[str, int], pl.DataFrame]:
-    name, batch = remainder
+    remainder: _Remainder, tables: dict[str, Table], sizes: dict[str, int]
+) -> tuple[tuple[str, int], bytes]:
+    name, _, batch = remainder
     parts = 1 if tables[name].ranked else sizes[name] // _part_bytes(tables[name]) + 1
     return (name, random.randrange(parts)), batch
 
 
 def _stage_remainders(
-    group: tuple[tuple[str, int], Iterable[pl.DataFrame]],
+    group: tuple[tuple[str, int], Iterable[bytes]],
     folder: OutputFolder,
     tables: dict[str, Table],
     format: str,
 ) -> Iterator[Staged]:
     (name, _), batches = group
-    return stage_parts(folder, tables[name], pl.concat(list(batches)), format)
+    return stage_parts(folder, tables[name], decode(*batches), format)
 
 
 def _stage_file(file: tuple[str, bytes], folder: OutputFolder) -> Staged:

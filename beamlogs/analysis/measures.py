@@ -7,8 +7,8 @@ import polars as pl
 
 from ..columns.masking import mask_batch
 from ..columns.visitors import Visitor
-from ..model.distinct import aggregated
 from ..model.errors import UsageError, unknown_name
+from ..model.groups import summed, unique
 from ..model.options import EVENT_MEASURES, MEASURES
 from ..model.sketch import percentiles, sketch_bucket
 from ..model.tables import Schema
@@ -83,11 +83,11 @@ class Measures:
             who, agent = Visitor(self.visitor).keys().values()
             hashes = dict(zip(_VISITOR, (who.hash(), agent.hash()), strict=True))
             visitors = records.filter(who.is_not_null()).with_columns(**hashes)
-            counts = pl.concat([counts, visitors.select(*keys, *hashes).unique()], how="diagonal")
+            counts = pl.concat([counts, unique(visitors.select(*keys, *hashes))], how="diagonal")
         return self.merge(mask_batch(counts, self.table)) if self.anonymize_ip else counts
 
     def merge(self, counts: pl.DataFrame) -> pl.DataFrame:
-        sums = {name: pl.col(name).sum() for name in self._sums()}
+        sums = {name: pl.col(name) for name in self._sums()}
         keys = {name: pl.col(name) for name in counts.columns if name not in sums}
         return _group(counts, keys, sums).select(counts.columns)
 
@@ -96,9 +96,9 @@ class Measures:
         if counts.columns == [*self.keys, *self.names]:
             return counts
         keys = list(self.keys)
-        totals = {name: pl.col(name).sum() for name in self._sums()}
+        totals = {name: pl.col(name) for name in self._sums()}
         if "visitors" in self.names:
-            totals["visitors"] = pl.col(_VISITOR[0]).count().cast(pl.Int64)
+            totals["visitors"] = pl.col(_VISITOR[0]).is_not_null()
         rows = _group(counts, {name: pl.col(name) for name in keys}, totals)
         if wanted := self._percentiles:
             # Under plain names, since a key may itself be called `count` or `bucket`.
@@ -121,11 +121,12 @@ class Measures:
         return {name: _PERCENTILES[name] for name in self.names if name in _PERCENTILES}
 
     def _sums(self) -> dict[str, pl.Expr]:
-        sums = {self._records: pl.len().cast(pl.Int64)}
+        """What each record adds to each."""
+        sums = {self._records: pl.repeat(1, pl.len(), dtype=pl.Int64)}
         if "bytes" in self.names:
-            sums["bytes"] = pl.col("bytes").sum()
+            sums["bytes"] = pl.col("bytes")
         if {"errors", "error_rate"} & set(self.names):
-            sums["errors"] = is_error(self.table).sum().cast(pl.Int64)
+            sums["errors"] = is_error(self.table)
         return sums
 
     def _source_of(self, name: str) -> str | None:
@@ -149,9 +150,5 @@ def to_measures(names: Sequence[str]) -> tuple[str, ...]:
 
 def _group(rows: pl.DataFrame, keys: dict[str, pl.Expr], sums: dict[str, pl.Expr]) -> pl.DataFrame:
     if not keys:
-        return rows.select(**sums)
-    # Under names of their own, since a sum may read the column that a key is named after.
-    plain = {f"_key{index}": name for index, name in enumerate(keys)}
-    keyed = rows.with_columns(keys[name].alias(key) for key, name in plain.items())
-    named = (each.alias(name) for name, each in sums.items())
-    return aggregated(keyed, list(plain), *named).rename(plain)
+        return rows.select(**sums).cast({pl.Boolean: pl.Int64}).sum()
+    return summed(rows.select(**keys, **sums), list(keys), list(sums))

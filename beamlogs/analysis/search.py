@@ -9,7 +9,7 @@ import polars as pl
 
 from ..columns.masking import mask_batch
 from ..io.encoding import with_text_times
-from ..model.batches import detach
+from ..model.packing import detach
 from ..model.tables import TIME, Table
 from ..parsing.lines import Lines
 from ..parsing.segments import Segment

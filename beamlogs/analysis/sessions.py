@@ -1,6 +1,5 @@
 """Sessions from hits. Both methods of `Sessionize` end in `SessionRules.build`."""
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -9,8 +8,9 @@ import polars as pl
 
 from ..columns.channels import CAMPAIGN, arrivals, campaign_query
 from ..columns.visitors import Visitor
-from ..model.batches import on_distinct
-from ..model.distinct import distinct, sort_key
+from ..model.distinct import digests
+from ..model.groups import Groups, on_distinct
+from ..model.ordering import sorted_by
 from ..model.tables import TIME, Table
 
 _SCHEMA = {
@@ -109,9 +109,8 @@ class SessionRules:
 
 def _by_visitor(steps: pl.DataFrame) -> pl.DataFrame:
     """The steps in order, with a `number` for each visitor."""
-    who, agent = (distinct(steps[key])[1].cast(pl.Int64) for key in Visitor.KEYS)
-    numbered = steps.with_columns(number=who * (1 << 32) + agent)
-    return numbered.sort("number", *(sort_key(steps[name]) for name in _ORDER))
+    numbered = steps.with_columns(number=Groups(steps[list(Visitor.KEYS)]).numbers)
+    return sorted_by(numbered, [numbered[name] for name in ("number", *_ORDER)])
 
 
 def mark_returning(sessions: pl.DataFrame) -> pl.DataFrame:
@@ -125,8 +124,7 @@ def session_ids(sessions: pl.DataFrame) -> pl.Series:
     """From the visitor and the start alone, so that a session keeps its id in every run."""
     names = sessions.select(pl.concat_str("visitor", pl.col("start").to_physical(), separator=" "))
     # Polars' own hash may change with its version.
-    encoded = names.to_series().cast(pl.Binary).to_list()
-    return pl.Series([hashlib.blake2s(name).hexdigest()[:20] for name in encoded], dtype=pl.String)
+    return digests(names.to_series(), 20)
 
 
 def renumber_sessions(masked: pl.DataFrame) -> pl.DataFrame:

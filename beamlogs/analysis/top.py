@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from ..model.batches import detach
 from ..model.errors import UsageError
 from ..model.options import MEASURES
+from ..model.packing import detach
 from ..model.tables import Table
 from .measures import Measures, to_measures
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ..model.batches import detach
 from ..model.errors import UsageError
+from ..model.packing import detach
 from .records import Match, Patience, Records, TooMuch, count_of
 from .text import as_rows, as_text
 from .top_values import conditions

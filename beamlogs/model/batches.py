@@ -1,77 +1,14 @@
-"""Batches: Arrow data held as Polars frames. How they are packed, gathered and split."""
+"""Batches: Arrow data held as Polars frames. How they are gathered and split."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import polars as pl
-import pyarrow as pa
 
-from .distinct import as_views, dictionary_encode, repeats
+from .groups import Groups
+from .packing import detach
 
 Merge = Callable[[pl.DataFrame], pl.DataFrame]
-
-_WAS_TEXT = {b"beamlogs": b"text"}
-# A batch's buffers are too small to be worth handing to other threads.
-_ONE_THREAD = pa.ipc.IpcReadOptions(use_threads=False)
-_COMPRESSED = pa.ipc.IpcWriteOptions(compression=pa.Codec("zstd", 1), use_threads=False)
-
-
-def encode(batch: pl.DataFrame) -> bytes:
-    """Arrow IPC. Compressed, since the local runner holds several copies of a whole shuffle."""
-    table, sink = _to_arrow(batch), pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema, options=_COMPRESSED) as writer:
-        writer.write_table(table)
-    return sink.getvalue().to_pybytes()
-
-
-def decode(data: bytes) -> pl.DataFrame:
-    return _from_arrow(pa.ipc.open_stream(data, options=_ONE_THREAD).read_all())
-
-
-def detach(batch: pl.DataFrame) -> pl.DataFrame:
-    """The batch to keep. Texts are views, and a few would keep their whole block alive."""
-    wasteful = [column.name for column in batch if _holds_more(column)]
-    return batch.with_columns(_from_arrow(_to_arrow(batch[wasteful]))) if wasteful else batch
-
-
-def _holds_more(column: pl.Series) -> bool:
-    if column.dtype != pl.String:
-        return column.dtype.is_nested() or column.dtype == pl.Binary
-    texts = as_views(column).buffers()[2:]
-    return sum(each.size for each in texts) > column.estimated_size()
-
-
-def _to_arrow(batch: pl.DataFrame) -> pa.Table:
-    """With the text of the batch's own rows only, and a text that repeats once."""
-    repeating = [column.name for column in batch if repeats(column)]
-    table = batch.with_columns(pl.lit(None).alias(name) for name in repeating).rechunk().to_arrow()
-    for name in repeating:
-        column = _narrowed(dictionary_encode(batch[name]))
-        field = pa.field(name, column.type, metadata=_WAS_TEXT)
-        table = table.set_column(batch.get_column_index(name), field, column)
-    return table
-
-
-def _narrowed(column: pa.DictionaryArray) -> pa.DictionaryArray:
-    codes = pa.uint16() if len(column.dictionary) <= 1 << 16 else pa.uint32()
-    texts = column.dictionary.cast(pa.large_string())
-    return pa.DictionaryArray.from_arrays(column.indices.cast(codes), texts, safe=False)
-
-
-def _from_arrow(table: pa.Table) -> pl.DataFrame:
-    return pl.DataFrame(
-        _expand(field.name, column)
-        if field.metadata == _WAS_TEXT
-        # By way of a table, since only its field's metadata tells an Enum.
-        else pl.DataFrame(table.select([field.name])).to_series()
-        for field, column in zip(table.schema, table.columns, strict=True)
-    )
-
-
-def _expand(name: str, column: pa.ChunkedArray) -> pl.Series:
-    # The gathered strings are views of the dictionary, so the batch stays small in memory.
-    array = column.chunk(0)
-    return pl.Series(name, array.dictionary).gather(pl.Series(array.indices))
 
 
 class BatchBuffer:
@@ -122,19 +59,10 @@ def split(batch: pl.DataFrame, *keys: pl.Expr) -> Iterator[tuple[tuple[Any, ...]
 
 def map_distinct(values: pl.Series, function: Callable[[Any], Any], dtype: Any) -> pl.Series:
     """Call a Python function once per distinct value. Nulls stay null."""
-    distinct = values.unique().drop_nulls()
-    results = pl.Series([function(value) for value in distinct.to_list()], dtype=dtype)
-    return values.replace_strict(distinct, results, default=None, return_dtype=dtype)
-
-
-def on_distinct(
-    rows: pl.DataFrame, function: Callable[[pl.DataFrame], pl.DataFrame]
-) -> pl.DataFrame:
-    """The columns that a row-wise function makes of the rows, worked out once for each distinct."""
-    numbered = rows.with_row_index("_row")
-    first = numbered.select(pl.col("_row").first().over(rows.columns)).to_series()
-    is_first = first == numbered["_row"]
-    return function(rows.filter(is_first))[(is_first.cum_sum() - 1).gather(first)]
+    groups = Groups(values.to_frame())
+    distinct = groups.keys.to_series().to_list()
+    results = [None if value is None else function(value) for value in distinct]
+    return pl.Series(values.name, results, dtype).gather(groups.numbers)
 
 
 def mend(values: pl.Series, odd: pl.Series, function: Callable[[str], str | None]) -> pl.Series:

@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from .distinct import aggregated
+from .groups import summed
 
 
 def add_counts(counts: pl.DataFrame) -> pl.DataFrame:
     """Sum the last column over rows that agree in all the others."""
     *keys, count = counts.columns
-    return aggregated(counts, keys, pl.col(count).sum())
+    return summed(counts, keys, [count])

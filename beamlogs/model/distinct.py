@@ -1,34 +1,50 @@
 """A log repeats its texts, so most work on a column is best done once for each."""
 
-from collections.abc import Callable, Sequence
+import hashlib
+from collections.abc import Callable
+from typing import Any
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 
-_VIEW = pa.binary(16)
+from .native import HAS_SCANNER, scanner
+
 # Below this many rows a dictionary costs more than it saves.
 _FEWEST_ROWS = 64
 # A log repeats itself within a few lines, if at all.
 _SAMPLED_ROWS = 1024
 
 
-def as_views(column: pl.Series) -> pa.Array:
-    """With no copy: each text is a view of 16 bytes, which holds it or points to it."""
-    return column.to_arrow(compat_level=pl.CompatLevel.newest())
+def as_views(column: pl.Series) -> list[pa.Array]:
+    """Its chunks, with no copy: each text is a view of 16 bytes, which holds it or points to it."""
+    chunks = column.get_chunks() if column.n_chunks() > 1 else [column]
+    return [chunk.to_arrow(compat_level=pl.CompatLevel.newest()) for chunk in chunks]
 
 
-def dictionary_encode(texts: pl.Series) -> pa.DictionaryArray:
-    """A copy of each text, and for each row that is not null the index of its text."""
-    array = as_views(texts)
-    valid, views, *data = array.buffers()
-    # Equal texts mostly have equal views, which compare without a visit to the text.
-    plain = pa.Array.from_buffers(_VIEW, len(array), [valid, views], offset=array.offset)
-    by_view = plain.dictionary_encode()
-    few = by_view.dictionary
-    few = pa.Array.from_buffers(array.type, len(few), [None, few.buffers()[1], *data])
-    by_text = few.dictionary_encode()
-    codes = by_text.indices.take(by_view.indices).view(pa.uint32())
-    return pa.DictionaryArray.from_arrays(codes, by_text.dictionary, safe=False)
+def dictionary_encode(texts: pl.Series) -> tuple[pa.Array, Any]:
+    """A copy of each text, null among them, and each row's index among those."""
+    if HAS_SCANNER:
+        offsets, data, codes = scanner.distinct(_chunks_of(texts))
+        few = _texts_of(offsets, data)
+    else:
+        encoded = as_views(texts.rechunk())[0].dictionary_encode()
+        few = encoded.dictionary.cast(pa.large_string())
+        codes = pl.Series(encoded.indices).fill_null(len(few)).cast(pl.UInt32).to_numpy()
+    return pa.concat_arrays([few, pa.nulls(1, few.type)]) if texts.has_nulls() else few, codes
+
+
+def _chunks_of(texts: pl.Series) -> list[Any]:
+    chunks = []
+    for chunk in as_views(texts):
+        valid, views, *data = (np.frombuffer(each or b"", np.uint8) for each in chunk.buffers())
+        chunks.append((chunk.offset, len(chunk), valid if chunk.null_count else None, views, data))
+    return chunks
+
+
+def _texts_of(offsets: Any, data: Any) -> pa.Array:
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)
 
 
 def repeats(column: pl.Series) -> bool:
@@ -36,16 +52,13 @@ def repeats(column: pl.Series) -> bool:
     if column.dtype != pl.String or len(column) < _FEWEST_ROWS:
         return False
     sample = column.head(_SAMPLED_ROWS)
-    return len(as_views(sample).dictionary_encode().dictionary) < 0.98 * len(sample)
+    return len(dictionary_encode(sample)[0]) < 0.98 * len(sample)
 
 
 def distinct(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Each text once, null among them, and for each row the index of its text."""
-    encoded = dictionary_encode(texts.cast(pl.String))
-    few, codes = pl.Series(texts.name, encoded.dictionary), pl.Series(encoded.indices)
-    if codes.has_nulls():
-        return few.extend_constant(None, 1), codes.fill_null(len(few))
-    return few, codes
+    few, codes = dictionary_encode(texts if texts.dtype == pl.String else texts.cast(pl.String))
+    return pl.Series(texts.name, few), pl.Series(codes)
 
 
 def per_text(function: Callable[[pl.Series], pl.Series], texts: pl.Series) -> pl.Series:
@@ -54,17 +67,11 @@ def per_text(function: Callable[[pl.Series], pl.Series], texts: pl.Series) -> pl
     return function(few).gather(codes)
 
 
-def aggregated(rows: pl.DataFrame, keys: Sequence[str], *sums: pl.Expr) -> pl.DataFrame:
-    """`group_by` and `agg`, which take a fraction of the time with numbers in place of texts.
-
-    The sums must not read the keys that are text.
-    """
-    coded = {name: distinct(rows[name]) for name in keys if repeats(rows[name])}
-    numbered = rows.with_columns(codes.alias(name) for name, (_, codes) in coded.items())
-    groups = numbered.group_by(keys).agg(sums)
-    return groups.with_columns(few.gather(groups[name]) for name, (few, _) in coded.items())
-
-
-def sort_key(column: pl.Series) -> pl.Series:
-    """A column that sorts as this one does, and faster."""
-    return per_text(lambda few: few.rank("ordinal"), column) if repeats(column) else column
+def digests(texts: pl.Series, digits: int) -> pl.Series:
+    """So many hex digits of each text's BLAKE2s digest. No text may be null."""
+    if not HAS_SCANNER:
+        encoded = texts.cast(pl.Binary).to_list()
+        hexes = [hashlib.blake2s(each).hexdigest()[:digits] for each in encoded]
+        return pl.Series(hexes, dtype=pl.String)
+    offsets = np.arange(len(texts) + 1, dtype=np.int64) * digits
+    return pl.Series(_texts_of(offsets, scanner.blake2s(_chunks_of(texts), digits)))

@@ -6,8 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from .distinct import sort_key
 from .errors import unknown_name
+from .ordering import sorted_by
 
 TIME = pl.Datetime("us", "UTC")
 
@@ -48,12 +48,8 @@ class Table:
         order = [key for key in self.order if key.lstrip("-") in self.schema]
         if not order:
             return batch
-        return batch.sort(
-            [sort_key(batch[key.lstrip("-")]) for key in order],
-            descending=[key.startswith("-") for key in order],
-            nulls_last=True,
-            maintain_order=True,
-        )
+        keys = [batch[key.lstrip("-")] for key in order]
+        return sorted_by(batch, keys, [key.startswith("-") for key in order])
 
     def with_columns(self, added: Schema) -> "Table":
         return replace(self, schema={**self.schema, **added})

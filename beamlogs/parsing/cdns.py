@@ -5,6 +5,7 @@ from functools import cache
 
 import polars as pl
 
+from ..model.groups import counted
 from ..model.networks import Network, known_cdns
 from ..model.options import ParseOptions
 from ..model.totals import NO_CDN
@@ -17,8 +18,8 @@ def count_by_cdn(hits: pl.DataFrame | None, options: ParseOptions) -> Counter[st
     if hits is None or name is None:
         return counts
     ranges = tuple(options.cdn_ranges)
-    near = hits[name].filter(hits[name].str.contains(_first_digits(ranges)))
-    for client, count in near.value_counts().iter_rows():
+    clients = counted(hits[[name]], "hits")
+    for client, count in clients.filter(pl.col(name).str.contains(_first_digits(ranges))).rows():
         for cdn in known_cdns(ranges).of(client)[:1]:
             counts[cdn] += count
     counts[NO_CDN] = hits.height - counts.total()

@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from ..formats import times
 from ..formats.field_types import FIELD_TYPES, FieldType
+from ..model.native import scanner
 from ..model.options import ParseOptions
 from .lines import Numbers
-from .native import scanner
 
 # The span of a field that its line does not have.
 MISSING = np.iinfo(np.uint64).max
@@ -20,19 +20,19 @@ MISSING = np.iinfo(np.uint64).max
 _SPELLINGS: dict[Any, tuple[bool, bool]] = {
     times.read_clf: (True, False),
     times.read_iso: (False, True),
+    times.read_iso_or_clock: (False, True),
     times.read_clf_or_iso: (True, True),
     times.read_any: (True, True),
 }
 
 
 class Cut:
-    def __init__(self, data: bytes, spans: bytes | Numbers | Callable[[], bytes | Numbers]) -> None:
+    def __init__(self, data: bytes, spans: Numbers | Callable[[], Numbers]) -> None:
         self.data, self._spans = data, spans
 
     @cached_property
     def spans(self) -> Numbers:
-        spans = self._spans() if callable(self._spans) else self._spans
-        return np.frombuffer(spans, np.uint64) if isinstance(spans, bytes) else spans
+        return self._spans() if callable(self._spans) else self._spans
 
     def __getitem__(self, rows: Numbers) -> "Cut":
         return Cut(self.data, lambda: self.spans.take(rows))
@@ -42,9 +42,9 @@ class Cut:
         return self._series(pa.string_view(), *scanner.views(self.data, self.spans), self.data)
 
     def dictionary(self) -> tuple["Cut", Numbers]:
-        """Each text once, and for each row the index of its text."""
-        spans, codes = scanner.dictionary(self.data, self.spans)
-        return Cut(self.data, spans), np.frombuffer(codes, np.uint32)
+        """A copy of each text, which lets go of the block, and each row's index among those."""
+        texts, spans, codes = scanner.dictionary(self.data, self.spans)
+        return Cut(texts, spans), codes
 
     def read(self, type: FieldType, options: ParseOptions) -> pl.Series:
         """What `type.convert` makes of the texts. It sees each only once."""
@@ -57,16 +57,13 @@ class Cut:
         if spellings := _SPELLINGS.get(type.convert):
             clf, iso = spellings
             utc = options.log_timezone == "UTC"
-            if micros := scanner.microseconds(self.data, self.spans, clf, iso, utc):
+            micros = scanner.microseconds(self.data, self.spans, clf, iso, utc)
+            if micros is not None:
                 return self._series(pa.timestamp("us", "UTC"), micros)
         texts, codes = self.dictionary()
-        return type.convert(texts.copy(), options).gather(codes)
+        return type.convert(texts(), options).gather(codes)
 
-    def copy(self) -> pl.Series:
-        """The texts, side by side. A few of them stay in the cache, and let go of the block."""
-        return pl.Series(self().to_arrow())
-
-    def _series(self, type: Any, values: bytes, valid: bytes | None = None, *more: bytes) -> Any:
+    def _series(self, type: Any, values: Numbers, valid: bytes | None = None, *more: bytes) -> Any:
         buffers = [None if each is None else pa.py_buffer(each) for each in (valid, values, *more)]
         return pl.Series(pa.Array.from_buffers(type, len(self.spans), buffers))
 
@@ -82,4 +79,4 @@ class CodedCut(Cut):
         return CodedCut(self._texts, self._codes.take(rows))
 
     def __call__(self) -> pl.Series:
-        return self._texts.copy().gather(self._codes)
+        return self._texts().gather(self._codes)

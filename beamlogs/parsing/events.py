@@ -1,6 +1,6 @@
 """From the fields of any application-log format to the columns of `events`."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import polars as pl
 
@@ -21,9 +21,11 @@ class Events(Records):
     @cached_property
     def level(self) -> pl.Series:
         # A type may give a level to the lines that log none.
-        type = self._fields.layout.types.get("level", FIELD_TYPES["raw"])
-        words = type.convert(self.logged_level, self._fields.options)
-        return map_distinct(words, level_of, pl.String)
+        fields, levels = self._fields, partial(map_distinct, function=level_of, dtype=pl.String)
+        if "level" in fields:
+            return fields.mapped("level", levels)
+        type = fields.layout.types.get("level", FIELD_TYPES["raw"])
+        return levels(type.convert(self.logged_level, fields.options))
 
     @cached_property
     def message(self) -> pl.Series:

@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 
 from ..formats.decoding import unescape_json, unescape_one
+from ..model.native import scanner
 from .cuts import MISSING, Cut
 from .lines import Numbers
-from .native import scanner
 
 _BLANK = " \t\r"
 _ESCAPE = re.compile(r"((?:\\x[0-9A-Fa-f]{2})+)|\\.")
@@ -48,24 +48,24 @@ class ScannedMembers(Members):
         self, lines: Cut, rows: Numbers, wanted: Collection[str], opened: Collection[str]
     ) -> None:
         found = scanner.members(lines.data, lines.spans, list(wanted), list(opened))
-        self.rows = rows.take(np.frombuffer(found.lines, np.int64))
-        self.objects = np.frombuffer(found.objects, np.uint32)
+        self.rows = rows.take(found.lines)
+        self.objects = found.objects
         self.named = {}
-        for name, members in found.named:
+        for name, indexes in found.named:
             # "a.b" and "a": {"b"} have one name.
-            indexes, earlier = np.frombuffer(members, np.uint32), self.named.get(name)
+            earlier = self.named.get(name)
             self.named[name] = indexes if earlier is None else np.union1d(earlier, indexes)
         self._found, self._rests = found, Cut(lines.data, found.rests)
 
     def texts(self, indexes: Numbers) -> pl.DataFrame:
-        codes = np.frombuffer(self._found.codes, np.uint32).take(indexes)
+        codes = self._found.codes.take(indexes)
         names = pl.Series(self._found.names, dtype=pl.String)
         return pl.DataFrame({"name": names.gather(codes), "rest": self._rests[indexes]()})
 
     def values(self, indexes: Numbers) -> Callable[[], pl.Series]:
         rests = self._rests[indexes]
         rests.spans[indexes < 0] = MISSING
-        if plain := scanner.plain_values(rests.data, rests.spans):
+        if (plain := scanner.plain_values(rests.data, rests.spans)) is not None:
             return Cut(rests.data, plain)
 
         def decode() -> pl.Series:

@@ -11,7 +11,7 @@ import polars as pl
 import pyarrow as pa
 
 from ..model.errors import RunFailed
-from .native import HAS_SCANNER, scanner
+from ..model.native import HAS_SCANNER, scanner
 from .segments import MAX_LINE, Segment, has_ascii_lines
 
 Numbers = np.ndarray[Any, np.dtype[Any]]
@@ -98,7 +98,7 @@ def _find_lines(data: bytes) -> tuple[Numbers, Numbers, bool]:
         raise RunFailed("a block of lines is larger than 2 GiB")
     if HAS_SCANNER:
         spans, first_bytes, is_ascii = scanner.lines(data)
-        return np.frombuffer(spans, np.int64), np.frombuffer(first_bytes, np.uint8), is_ascii
+        return spans.view(np.int64), first_bytes, is_ascii
     each = np.frombuffer(data, np.uint8)
     ends = np.flatnonzero(each == ord("\n"))
     starts = np.concatenate([[0], ends + 1])[:-1]

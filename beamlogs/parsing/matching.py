@@ -7,13 +7,13 @@ import polars as pl
 
 from ..formats.entries import Format
 from ..formats.layouts import CLIENT_AND_PORT, Layout
+from ..model.native import HAS_SCANNER, mention_missing_scanner
 from ..model.options import ParseOptions
 from . import scanning, unmatched
 from .fields import Fields
 from .headed import Headers
 from .json_lines import JsonMatcher
 from .lines import Lines, Numbers
-from .native import HAS_SCANNER, mention_missing_scanner
 from .regexes import RegexMatcher
 
 

@@ -142,14 +142,22 @@ def _assemble(
 ) -> pl.DataFrame:
     batch = pl.concat(_columns(lines, fields, table) for fields in parts)
     rows = np.concatenate([fields.rows for fields in parts])
+    if len(parts) > 1:
+        order = np.argsort(rows, kind="stable")
+        batch, rows = batch[order], rows.take(order)
     if continuations is not None and table.name == "events" and "message" in table.schema:
-        more = pl.Series(rows).replace_strict(
-            continuations["row"], continuations["text"], default=None
-        )
-        batch = batch.with_columns(
-            message=pl.concat_str("message", more, separator="\n", ignore_nulls=True)
-        )
-    return batch if len(parts) == 1 else batch[np.argsort(rows, kind="stable")]
+        batch = batch.with_columns(_continued(batch["message"], rows, continuations))
+    return batch
+
+
+def _continued(messages: pl.Series, rows: Numbers, continuations: pl.DataFrame) -> pl.Series:
+    """Few messages go on, and the others are not copied."""
+    places = np.searchsorted(rows, continuations["row"].to_numpy()).clip(max=len(rows) - 1)
+    is_here = rows.take(places) == continuations["row"].to_numpy()
+    places, more = places[is_here], continuations["text"].filter(is_here)
+    parts = messages.gather(places), more
+    whole = pl.select(pl.concat_str(parts, separator="\n", ignore_nulls=True)).to_series()
+    return messages.scatter(places, whole)
 
 
 def _columns(lines: Lines, fields: Fields, table: Table) -> pl.DataFrame:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from ..formats.layouts import METHOD, PROTOCOL, Layout
+from ..model.native import scanner
 from ..model.options import ParseOptions
 from .cuts import MISSING, CodedCut, Cut
 from .fields import Fields
 from .lines import Lines, Numbers, pick
-from .native import scanner
 
 # Request lines whose parts need no decoding. `Hits` takes all others apart by itself.
 _TARGET = r"[^ \\#]"
@@ -31,12 +31,12 @@ def _scan(patterns: tuple[str, ...], texts: Cut) -> tuple[list[Any], Numbers]:
     cuts = [
         (
             each.layout,
-            np.frombuffer(each.lines(), np.int64),
+            each.lines(),
             {name: Cut(texts.data, partial(each.spans, i)) for i, name in enumerate(each.fields)},
         )
         for each in matched
     ]
-    return cuts, np.frombuffer(unsure, np.int64)
+    return cuts, unsure
 
 
 def scan(

@@ -6,12 +6,12 @@ everyone. `count`, `views` and `amount` add up. For hits they are hits, page vie
 """
 
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 
 from ..columns.masking import mask_batch
-from ..model.distinct import aggregated
+from ..model.groups import summed
 from ..model.intervals import interval_start
 from ..model.tables import Table
 from ..model.totals import Totals
@@ -32,25 +32,20 @@ MOST_NAMES = 500
 LONGEST_NAME = 2000
 COUNT_ONLY = {"bot": None, "views": 0, "amount": 0}
 
-Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 
-
-def aggregate(rows: Frame, kind: str, name: Any, detail: Any = None, **given: Any) -> Frame:
+def aggregate(
+    rows: pl.DataFrame | pl.LazyFrame, kind: str, name: Any, detail: Any = None, **given: Any
+) -> pl.DataFrame:
     """The rows that have a name, added up as aggregates. Columns not `given` come from the rows."""
     keys = {"name": name, "detail": detail, "day": "day", "bot": "bot"}
     columns = keys | {measure: measure for measure in MEASURES} | given
-    return (
-        rows.select(**columns)
-        .drop_nulls("name")
-        .group_by(*keys)
-        .agg(pl.col(MEASURES).cast(pl.Int64).sum())
-        .select(
-            pl.lit(kind).alias("kind"),
-            pl.col("name", "detail").cast(pl.String).str.slice(0, LONGEST_NAME),
-            pl.col("day").cast(pl.Date),
-            pl.col("bot").cast(pl.Boolean),
-            *MEASURES,
-        )
+    named = rows.lazy().select(**columns).drop_nulls("name").collect()
+    return summed(named, list(keys), MEASURES).select(
+        pl.lit(kind).alias("kind"),
+        pl.col("name", "detail").cast(pl.String).str.slice(0, LONGEST_NAME),
+        pl.col("day").cast(pl.Date),
+        pl.col("bot").cast(pl.Boolean),
+        pl.col(MEASURES).cast(pl.Int64),
     )
 
 
@@ -71,7 +66,7 @@ def tell_of_cut_names(aggregates: pl.DataFrame) -> Totals:
 
 
 def merge(aggregates: pl.DataFrame) -> pl.DataFrame:
-    return aggregated(aggregates, KEYS, pl.col(MEASURES).sum())
+    return summed(aggregates, KEYS, MEASURES)
 
 
 def masked(aggregates: pl.DataFrame) -> pl.DataFrame:

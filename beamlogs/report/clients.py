@@ -6,6 +6,7 @@ from ..columns.agents import name_agents
 from ..columns.bots import is_bot
 from ..columns.masking import mask_batch
 from ..columns.selection import is_page_view
+from ..model.groups import unique
 from .aggregates import aggregate, masked, of_kind, words
 from .options import ReportOptions
 from .shortlist import fold_details
@@ -17,7 +18,7 @@ def client_aggregates(
     requests: pl.DataFrame, shortlist: pl.DataFrame, options: ReportOptions
 ) -> pl.DataFrame:
     """From all the `to_requests` of some clients. Those hold a page's assets as one row."""
-    clients = requests["client"].unique().to_frame()
+    clients = unique(requests[["client"]])
     names = mask_batch(clients, "") if options.anonymize_ip else clients
     listed = clients.filter(names["client"].is_in(of_kind(shortlist, "client")["name"].implode()))
     rows = requests.join(listed, "client", how="semi")

@@ -56,7 +56,7 @@ def session_aggregates(sessions: pl.DataFrame, options: ReportOptions) -> pl.Dat
         aggregate(rows, "exit", "exit_page"),
         aggregate(rows, "path", "path"),
     ]
-    return pl.concat(pl.collect_all(kinds))
+    return pl.concat(kinds)
 
 
 def _campaign_name() -> pl.Expr:
@@ -119,9 +119,7 @@ def level_aggregates(intervals: pl.DataFrame, zone: str) -> pl.DataFrame:
     errors = pl.col("count") * pl.col("level").is_in(ERROR_LEVELS)
     grave = pl.col("count") * pl.col("level").is_in(["WARN", *ERROR_LEVELS])
     slots = aggregate(rows, "level_slot", interval_name(SLOT, "UTC"), views=errors, amount=grave)
-    return pl.concat(
-        [hours, slots, aggregate(minutes, "level_minute", "minute", "level").collect()]
-    )
+    return pl.concat([hours, slots, aggregate(minutes, "level_minute", "minute", "level")])
 
 
 def match_aggregates(matches: pl.DataFrame) -> pl.DataFrame:

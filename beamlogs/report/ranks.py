@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from ..model.groups import Groups
 from ..model.sketch import percentiles
 from .aggregates import MEASURES, MOST_NAMES, for_each_audience, of_kind, sketches
 
@@ -37,20 +38,15 @@ def rank_names(lists: pl.DataFrame) -> pl.DataFrame:
 
 
 def _sums(lists: pl.DataFrame) -> pl.DataFrame:
-    measures, bot = pl.col(MEASURES), pl.col("bot").fill_null(False)
-    of_bots = pl.col(f"{measure} bots" for measure in MEASURES)
-    return (
-        lists.lazy()
-        .with_columns((measures * bot).name.suffix(" bots"))
-        .group_by(*_NAME, "day")
-        .agg(measures.sum(), of_bots.sum())
-        .group_by(_NAME)
-        .agg(measures.sum().name.suffix(" all"), measures.max().name.suffix(" day"), of_bots.sum())
-        .with_columns(
-            (pl.col(f"{m} all") - pl.col(f"{m} bots")).alias(f"{m} people") for m in MEASURES
-        )
-        .collect()
-    )
+    names = Groups(lists[_NAME])
+    days = Groups(lists.select("day", name=names.numbers))
+    of_days, scores = Groups(days.keys[["name"]]), {}
+    for measure in MEASURES:
+        everyone, bots = names.sum(lists[measure]), names.sum(lists[measure] * lists["bot"])
+        scores[f"{measure} all"], scores[f"{measure} bots"] = everyone, bots
+        scores[f"{measure} people"] = everyone - bots
+        scores[f"{measure} day"] = of_days.max(days.sum(lists[measure]))
+    return names.keys.with_columns(**scores)
 
 
 def _slowest(routes: pl.DataFrame) -> list[pl.DataFrame]:

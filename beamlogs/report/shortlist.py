@@ -4,11 +4,12 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from ..model.batches import detach
+from ..model.groups import Groups, counted, unique
+from ..model.ordering import sorted_by
+from ..model.packing import detach
 from .aggregates import (
     AGGREGATES,
     COUNT_ONLY,
-    MEASURES,
     aggregate,
     for_each_audience,
     merge,
@@ -52,7 +53,7 @@ _NAME = ["kind", "name"]
 def shortlist(bucket: pl.DataFrame) -> pl.DataFrame:
     """From merged aggregates, among which are all those of their names."""
     lists = of_kind(bucket, *LISTS)
-    distinct = lists.select(_NAME).unique()
+    distinct = unique(lists[_NAME])
     whole = [
         aggregate(lists, "total", "kind"),
         aggregate(distinct, "distinct", "kind", day=None, count=1, **COUNT_ONLY),
@@ -99,14 +100,15 @@ def _count_visitors(visits: pl.DataFrame) -> list[pl.DataFrame]:
 
     The visitors of any range of days are then those whose visit before lies outside it.
     """
-    each = for_each_audience(visits.select("name", "detail", "day", "bot")).unique()
-    one = dict(zip(MEASURES, (1, 0, 0), strict=True))
-    days = each.drop("detail").unique().sort("bot", "name", "day")
-    same = (pl.col("name") == pl.col("name").shift()) & pl.col("bot").eq_missing(
-        pl.col("bot").shift()
-    )
-    before = pl.when(same).then(pl.col("day").shift().cast(pl.Int32).cast(pl.String)).fill_null("")
+    numbered = visits.select("detail", "day", "bot", visitor=Groups(visits[["name"]]).numbers)
+    each = unique(for_each_audience(numbered))
+    days = unique(each.drop("detail"))
+    days = sorted_by(days, [days["bot"], days["visitor"], days["day"]])
+    same = (pl.col("visitor").diff() == 0) & pl.col("bot").eq_missing(pl.col("bot").shift())
+    before = pl.when(same).then(pl.col("day").shift().cast(pl.Int32))
+    returns = counted(days.select("day", "bot", before=before), "count")
+    name = pl.col("before").cast(pl.String).fill_null("")
     return [
-        aggregate(each, "hour_visitors", "detail", **one),
-        aggregate(days, "visitors", before, **one),
+        aggregate(each, "hour_visitors", "detail", count=1, views=0, amount=0),
+        aggregate(returns, "visitors", name, views=0, amount=0),
     ]

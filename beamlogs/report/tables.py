@@ -8,6 +8,7 @@ import polars as pl
 
 from ..analysis.acquisition import CAMPAIGNS, CHANNELS, RETENTION, retention_table
 from ..columns.channels import CAMPAIGN
+from ..model.groups import summed
 from ..model.sketch import percentiles
 from ..model.tables import Table
 from .aggregates import AGGREGATES, named_time, of_kind, sketches
@@ -142,18 +143,18 @@ def _messages(aggregates: pl.DataFrame) -> pl.DataFrame:
 
 def _hit_list(aggregates: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
     named = aggregates.rename(dict(zip(("name", "detail"), columns, strict=False)))
-    return named.group_by(columns).agg(
-        hits=pl.col("count").sum(),
-        bot_hits=(pl.col("count") * pl.col("bot")).sum(),
-        page_views=pl.col("views").sum(),
-        bytes=pl.col("amount").sum(),
-    )
+    sums = {
+        "hits": pl.col("count"),
+        "bot_hits": pl.col("count") * pl.col("bot"),
+        "page_views": pl.col("views"),
+        "bytes": pl.col("amount"),
+    }
+    return summed(named.select(*columns, **sums), columns, list(sums))
 
 
 def _session_list(aggregates: pl.DataFrame, column: str) -> pl.DataFrame:
-    counts = aggregates.group_by("name").agg(
-        sessions=pl.col("count").sum(), bounces=pl.col("views").sum()
-    )
+    sums = summed(aggregates, ["name"], ["count", "views"])
+    counts = sums.rename({"count": "sessions", "views": "bounces"})
     if column == "paths":
         return counts.select(pl.col("name").str.split(PATH_SEPARATOR).alias(column), "sessions")
     return counts.rename({"name": column})

@@ -11,7 +11,7 @@ from ..columns.routes import Routes
 from ..columns.selection import is_asset, judge_paths, page_views_of
 from ..columns.sites import host_of, is_site
 from ..columns.visitors import Visitor
-from ..model.distinct import aggregated
+from ..model.groups import summed
 from ..model.sketch import sketch_bucket
 from .aggregates import (
     HOUR,
@@ -70,9 +70,7 @@ class TrafficRules:
         )
         parts = [self._times, _requests, self._referrers, self._visitors, _crawls, _places]
         parts += [_latencies, _hours] if by_hour else [_latencies]
-        return pl.concat(
-            pl.collect_all([aggregates for part in parts for aggregates in part(hits)])
-        )
+        return pl.concat(aggregates for part in parts for aggregates in part(hits))
 
     def _with_times(self, rows: pl.DataFrame) -> pl.DataFrame:
         """A zone's rules are slow to apply, so they are applied once for each run of a minute."""
@@ -82,7 +80,7 @@ class TrafficRules:
         named = few.select(day=local_day(self._zone), hour=interval_name(HOUR, self._zone))
         return rows.with_columns(named[runs])
 
-    def _times(self, hits: pl.DataFrame) -> Iterator[pl.LazyFrame]:
+    def _times(self, hits: pl.DataFrame) -> Iterator[pl.DataFrame]:
         times = self._with_times(_BY_MINUTE.count(hits).rename({"start": "time"})).lazy()
         times = times.with_columns(
             minute=interval_name(MINUTE, "UTC"),
@@ -98,7 +96,7 @@ class TrafficRules:
         errors = hits.lazy().filter(pl.col("status").is_between(500, 599))
         yield aggregate(errors, "burst", interval_name(SLOT, "UTC"), words("status", "path"))
 
-    def _referrers(self, hits: pl.DataFrame) -> Iterator[pl.LazyFrame]:
+    def _referrers(self, hits: pl.DataFrame) -> Iterator[pl.DataFrame]:
         part = pl.any_horizontal(pl.col("path").str.ends_with(ending) for ending in _PAGE_PARTS)
         referred = _added_up(hits.with_columns(part=part), "referrer", "host", "part")
         yield aggregate(referred, "host", "host")
@@ -107,7 +105,7 @@ class TrafficRules:
         yield aggregate(referred.filter(~own.fill_null(False)), "referrer", "site", "referrer")
         yield aggregate(referred.filter("part"), "embedder", "site", day=None)
 
-    def _visitors(self, hits: pl.DataFrame) -> Iterator[pl.LazyFrame]:
+    def _visitors(self, hits: pl.DataFrame) -> Iterator[pl.DataFrame]:
         visits = _added_up(hits, "hour", *{"client", "user_agent", *self._visitor.columns})
         named = visits.with_columns(**self._visitor.keys()).drop_nulls("who")
         # A 64-bit hash travels in place of the address and the user agent.
@@ -120,10 +118,10 @@ class TrafficRules:
 
 def _added_up(hits: pl.DataFrame, *columns: str) -> pl.LazyFrame:
     """Few rows in place of many, from which several kinds of aggregate are then cheap to make."""
-    return aggregated(hits, ["day", "bot", *columns], pl.col(MEASURES).sum()).lazy()
+    return summed(hits, ["day", "bot", *columns], MEASURES).lazy()
 
 
-def _requests(hits: pl.DataFrame) -> Iterator[pl.LazyFrame]:
+def _requests(hits: pl.DataFrame) -> Iterator[pl.DataFrame]:
     """Every hit is in exactly one of four lists."""
     missing = pl.col("status").eq_missing(404)
     served = pl.col("asset") & (pl.col("status") < 400).fill_null(False)
@@ -140,14 +138,14 @@ def _requests(hits: pl.DataFrame) -> Iterator[pl.LazyFrame]:
     yield aggregate(broken, "path_answer", path, words("method", "status"))
 
 
-def _crawls(hits: pl.DataFrame) -> Iterator[pl.LazyFrame]:
+def _crawls(hits: pl.DataFrame) -> Iterator[pl.DataFrame]:
     bots = _added_up(hits.filter("bot"), "user_agent", "method", "path", "status")
     rows = name_agents(bots.collect()).lazy()
     yield aggregate(rows, "crawler_request", "crawler", words("method", "path", "status"), day=None)
     yield aggregate(rows, "crawler_status", "crawler", "status", day=None)
 
 
-def _hours(hits: pl.DataFrame) -> Iterator[pl.LazyFrame]:
+def _hours(hits: pl.DataFrame) -> Iterator[pl.DataFrame]:
     listed = pl.when(pl.col("status") == 404).then("logged_path").otherwise("path")
     yield aggregate(hits.lazy(), "path_hour", listed.fill_null(_NO_PATH), "hour")
     yield aggregate(hits.lazy(), "client_hour", "client", "hour")
@@ -155,7 +153,7 @@ def _hours(hits: pl.DataFrame) -> Iterator[pl.LazyFrame]:
     yield aggregate(bots.lazy(), "crawler_hour", "crawler", "hour")
 
 
-def _places(hits: pl.DataFrame) -> Iterator[pl.LazyFrame]:
+def _places(hits: pl.DataFrame) -> Iterator[pl.DataFrame]:
     for column, kind in CLOUDFRONT_COLUMNS.items():
         if column in hits.columns:
             yield aggregate(hits.lazy(), kind, column)
@@ -170,7 +168,7 @@ def _places(hits: pl.DataFrame) -> Iterator[pl.LazyFrame]:
         yield aggregate(places.drop_nulls("city"), "city", name)
 
 
-def _latencies(hits: pl.DataFrame) -> Iterator[pl.LazyFrame]:
+def _latencies(hits: pl.DataFrame) -> Iterator[pl.DataFrame]:
     if hits["duration_ms"].count():
         timed = hits.lazy().with_columns(bucket=sketch_bucket(pl.col("duration_ms")))
         timed = timed.drop_nulls("bucket")

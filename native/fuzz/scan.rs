@@ -15,7 +15,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (data, lines) = (block.as_bytes(), oracle::lines_of(block));
     assert_eq!(span::lines(data).spans.len() + 1, lines.len());
     columns::views(data, &lines);
-    columns::dictionary(data, &lines);
+    let (texts, spans, codes) = columns::dictionary(data, &lines);
+    for (&line, code) in lines.iter().zip(codes) {
+        assert_eq!(span::text(data, line), span::text(&texts, spans[code as usize]));
+    }
     for line in lines.chunks(1) {
         columns::integers(data, line);
         times::read(data, line, times::Spellings { clf: true, iso: true, utc: true });

@@ -1,8 +1,7 @@
 //! From spans to the buffers of Arrow arrays.
 
-use foldhash::{HashMap, HashMapExt};
-
 use crate::lanes::{double_word, word};
+use crate::numbering::{NULL, Texts};
 use crate::span::{self, Span};
 
 /// Arrow's bitmap of the values that are not null. None if all are there.
@@ -23,12 +22,12 @@ fn sized<T>(spans: &[Span], values: impl Iterator<Item = T>) -> Vec<T> {
 }
 
 /// Arrow's string views of the block: a length, then up to 12 bytes, or else four and their place.
-pub fn views(data: &[u8], spans: &[Span]) -> (Vec<u128>, Validity) {
+pub fn views(data: &[u8], spans: &[Span]) -> (Vec<[u64; 2]>, Validity) {
     let mut nulls = Vec::new();
     let view = |(row, (place, text)): (usize, (Span, Option<&[u8]>))| {
         let Some(text) = text else {
             nulls.push(row);
-            return 0;
+            return [0; 2];
         };
         let start = span::start(place);
         let bytes = double_word(data, start);
@@ -36,30 +35,25 @@ pub fn views(data: &[u8], spans: &[Span]) -> (Vec<u128>, Validity) {
             length @ ..=12 => bytes & ((1 << (8 * length)) - 1),
             _ => u128::from(bytes as u32) | (start as u128) << 64,
         };
-        held << 32 | text.len() as u128
+        [(held << 32) as u64 | text.len() as u64, (held >> 32) as u64]
     };
     let views = sized(spans, span::texts(data, spans).enumerate().map(view));
     (views, validity(spans.len(), &nulls))
 }
 
-/// The first span of each distinct text, and for each span the index of its text among those.
-pub fn dictionary(data: &[u8], spans: &[Span]) -> (Vec<Span>, Vec<u32>) {
-    let (mut known, mut distinct) = (HashMap::with_capacity(spans.len() / 4), Vec::new());
-    let mut last = None;
-    let code = |(place, text)| {
+/// A copy of each distinct text, with its span there, and for each span the index of its text.
+pub fn dictionary(data: &[u8], spans: &[Span]) -> (Vec<u8>, Vec<Span>, Vec<u32>) {
+    let (mut texts, mut last) = (Texts::for_rows(spans.len()), None);
+    let code = |(_, text): (Span, Option<&[u8]>)| {
+        let Some(text) = text else { return NULL };
         // A page and its images follow each other, with one client and one user agent.
-        let code = match last {
-            Some((before, code)) if before == text => code,
-            _ => *known.entry(text).or_insert_with(|| {
-                distinct.push(place);
-                (distinct.len() - 1) as u32
-            }),
-        };
-        last = Some((text, code));
-        code
+        let code = last.filter(|&code| texts.get(code) == text);
+        *last.insert(code.unwrap_or_else(|| texts.code_of(text)))
     };
-    let codes = sized(spans, span::texts(data, spans).map(code));
-    (distinct, codes)
+    let mut codes = sized(spans, span::texts(data, spans).map(code));
+    let places = texts.offsets.windows(2).map(|at| span::span(at[0] as usize, at[1] as usize));
+    let places = places.chain(texts.number_nulls(&mut codes).then_some(span::MISSING)).collect();
+    (texts.data, places, codes)
 }
 
 /// None unless each is up to 18 digits, or else a dash, empty or missing, which are null.

@@ -4,10 +4,12 @@
 //! finds what they would find or says that it is not sure.
 
 pub mod columns;
+pub mod digests;
 mod fused;
 pub mod json;
 mod lanes;
 mod matcher;
+pub mod numbering;
 mod prefilter;
 mod program;
 #[cfg(feature = "python")]

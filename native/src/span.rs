@@ -1,6 +1,6 @@
 //! Places in a block, packed so that NumPy can hold and pick them as plain numbers.
 
-use std::hint::black_box;
+use prefetch_index::prefetch_index;
 
 /// The first byte in the low half, and the byte after the last in the high half.
 pub type Span = u64;
@@ -26,16 +26,20 @@ pub fn text(data: &[u8], span: Span) -> Option<&[u8]> {
 
 /// The spans, each with its text if it has one.
 ///
-/// A block is larger than the processor's cache, and a field is a small part of it. So a byte of
-/// each of the next texts is read first, in a loop whose reads need not wait for each other.
+/// A block is larger than the processor's cache, and a field is a small part of it. So each text is
+/// sent for some rows before its turn.
 pub fn texts<'a>(
     data: &'a [u8],
     spans: &'a [Span],
 ) -> impl Iterator<Item = (Span, Option<&'a [u8]>)> {
-    spans.chunks(128).flat_map(move |some| {
-        let byte = |at: usize| data.get(at).copied().unwrap_or(0);
-        black_box(some.iter().fold(0, |bits, &span| bits | byte(start(span)) | byte(end(span))));
-        some.iter().map(move |&span| (span, text(data, span)))
+    const AHEAD: usize = 24;
+    spans.iter().enumerate().map(move |(row, &span)| {
+        if let Some(&coming) = spans.get(row + AHEAD) {
+            prefetch_index(data, start(coming));
+            prefetch_index(data, start(coming).midpoint(end(coming)));
+            prefetch_index(data, end(coming));
+        }
+        (span, text(data, span))
     })
 }
 

@@ -84,11 +84,22 @@ fn columns_tell_missing_from_empty() {
     assert_eq!(columns::integers(data, &spans), None);
     assert_eq!(columns::integers(data, &spans[..3]), Some((vec![12, 0, 12], Some(vec![!2]))));
     spans.push(MISSING);
-    assert_eq!(columns::dictionary(data, &spans).1, [0, 1, 0, 2, 3, 4]);
+    assert_eq!(columns::dictionary(data, &spans).2, [0, 1, 0, 2, 3, 4]);
     let (views, validity) = columns::views(data, &spans);
-    assert_eq!(&views[0].to_le_bytes(), b"\x02\0\0\x0012\0\0\0\0\0\0\0\0\0\0");
-    assert_eq!(&views[4].to_le_bytes(), b"\x12\0\0\0long\0\0\0\0\x09\0\0\0");
+    assert_eq!(bytemuck::bytes_of(&views[0]), b"\x02\0\0\x0012\0\0\0\0\0\0\0\0\0\0");
+    assert_eq!(bytemuck::bytes_of(&views[4]), b"\x12\0\0\0long\0\0\0\0\x09\0\0\0");
     assert_eq!(validity, Some(vec![!32]));
+}
+
+#[test]
+fn a_choice_that_fails_within_a_trace_leaves_the_next() {
+    let pattern = r"^(?P<a>[^ ]+) (?P<level>WARN|WARNING|W|WA)(?P<b>[A-Z]{0,2}) (?P<c>.*)$";
+    let words = ["WARNING", "WARN", "WARNIN", "WAR", "W", "WARNINGXY", "WARNINGXYZ", "X"];
+    let mut random = Random(2);
+    for _ in 0..50 {
+        let lines: Vec<_> = (0..40).map(|_| format!("ab {} cd", random.pick(&words))).collect();
+        oracle::check(&[pattern.into()], &lines.join("\n"));
+    }
 }
 
 #[test]

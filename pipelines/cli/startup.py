@@ -23,7 +23,7 @@ _POSTPONED = (
     *(f"apache_beam.io.{name}io" for name in ("avro", "mongodb", "parquet", "tfrecord")),
     *("apache_beam.internal.http_client", "fastavro"),
 )
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 def start_up(settings: Namespace, module: str) -> None:
@@ -34,6 +34,10 @@ def start_up(settings: Namespace, module: str) -> None:
     # Large pages spare Polars most of its page faults. NumPy's idle threads would spin.
     os.environ.setdefault("POLARS_THP", "1" if sys.platform == "linux" else "0")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Else Polars gives large arrays back to the kernel at once, and each thread has a heap.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,oversize_threshold:0,dirty_decay_ms:5000")
+    # A thread that is back from Polars would wait 5 ms for one that runs Python.
+    sys.setswitchinterval(0.0002)
     # Imports leave no garbage, but would have the collector search for it again and again.
     gc.disable()
     if module == "beamlogs.transforms" and _stays_local(settings):
@@ -90,4 +94,5 @@ def _reuse_buffers() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         libc.mallopt(_M_TRIM_THRESHOLD, 128 << 20)
+        libc.mallopt(_M_ARENA_MAX, 1)
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")

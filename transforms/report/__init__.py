@@ -21,12 +21,11 @@ from beamlogs.report.page import ReportPage
 from beamlogs.report.tables import DAILY_TOTALS, FullTable, daily_totals, full_tables, retention
 from beamlogs.report.traffic import CLOUDFRONT_COLUMNS
 
-from ..ahead import map_ahead
 from ..gather import Gather
 from ..geo import GeoLookup
 from ..logs import Logs, as_logs
 from ..sessions import Sessionize
-from ..shuffle import Regroup
+from ..shuffle import RegroupAll
 from ..typed import Transform, table_of, typed
 from .clients import CLIENTS, ClientSection
 from .sections import AccessSection, ApplicationSection, FunnelSection, report_buckets
@@ -96,7 +95,8 @@ class Report(Transform):
         logs, options = as_logs(given, "Report"), self._options
         blocks = _only(logs.hits, HITS, self.columns)
         hits = table_of(blocks, "Report")
-        gathered = blocks | beam.ParDo(Gather(partial(BatchBuffer, _GATHERED_BYTES)))
+        gather = beam.ParDo(Gather(partial(BatchBuffer, _GATHERED_BYTES)))
+        gathered = blocks | gather.with_output_types(pl.DataFrame) | "Join" >> beam.Map(_joined)
         needed = logs._replace(
             hits=typed(gathered, hits), events=_only(logs.events, EVENTS, self.event_columns)
         )
@@ -111,12 +111,12 @@ class Report(Transform):
             for each in section.aggregates
         ]
         # By name alone, so that a page meets its related pages.
-        by_name = Regroup(["name"], report_buckets(hits), aggregates.merge)
-        buckets = typed(parts | "AllAggregates" >> beam.Flatten(), aggregates.AGGREGATES) | by_name
+        by_name = RegroupAll(["name"], report_buckets(hits), aggregates.merge)
+        buckets = tuple(parts) | "AllAggregates" >> by_name
         logs = logs.with_totals(buckets | "CutNames" >> beam.Map(aggregates.tell_of_cut_names))
         listed = (
             buckets
-            | "Shortlist" >> map_ahead(shortlist.shortlist)
+            | "Shortlist" >> beam.Map(shortlist.shortlist)
             | "JoinShortlists" >> beam.CombineGlobally(shortlist.join_shortlists)
         )
         guessed = AsSingleton(listed | "GuessSites" >> beam.Map(sites.guess_sites, options.site))
@@ -158,6 +158,11 @@ def _only(batches: PCollection, usual: Table, columns: set[str]) -> PCollection:
 
 def _conform(batch: pl.DataFrame, table: Table, absent: list[str]) -> pl.DataFrame:
     return table.conform(batch.with_columns(**dict.fromkeys(absent)))
+
+
+def _joined(batch: pl.DataFrame) -> pl.DataFrame:
+    """Else each of the many queries would join the blocks for itself."""
+    return batch.rechunk()
 
 
 def _tables(bucket: pl.DataFrame, wanted: list[FullTable]) -> Iterator[Any]:

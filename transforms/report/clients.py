@@ -10,7 +10,7 @@ from apache_beam.pvalue import AsList, AsSingleton, PCollection, TaggedOutput
 from beamlogs.analysis.threats.options import ThreatOptions
 from beamlogs.analysis.threats.requests import COLUMNS, to_requests
 from beamlogs.analysis.threats.survey import TABLES, conclude, survey
-from beamlogs.model.batches import decode, encode
+from beamlogs.model.packing import decode, encode
 from beamlogs.report.aggregates import AGGREGATES
 from beamlogs.report.clients import client_aggregates
 from beamlogs.report.options import ReportOptions

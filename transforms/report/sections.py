@@ -12,7 +12,6 @@ from beamlogs.report import aggregates, derived, errors
 from beamlogs.report.options import ReportOptions
 from beamlogs.report.traffic import TrafficRules
 
-from ..ahead import map_ahead
 from ..anonymize import AnonymizeIps
 from ..funnel import FunnelBreakdown
 from ..geo import CountPlaces, GeoLookup
@@ -66,7 +65,7 @@ class AccessSection(Transform):
 
         classified = hits | "Classify" >> beam.Map(self._rules.classify)
         by_hour = 0 < (source.input_bytes or 0) <= _MOST_BYTES_BY_HOUR
-        traffic = classified | "HitAggregates" >> map_ahead(self._rules.aggregates, by_hour)
+        traffic = classified | "HitAggregates" >> beam.Map(self._rules.aggregates, by_hour)
         if options.anonymize_ip:
             traffic |= "Mask" >> beam.Map(aggregates.masked)
         steps = typed(classified | "JourneySteps" >> beam.Map(self._rules.journey_steps), source)
@@ -92,7 +91,7 @@ class AccessSection(Transform):
         tables = {"sessions": sessions, **graph._asdict()}
         found = [
             cohorts,
-            sessions | "SessionAggregates" >> map_ahead(derived.session_aggregates, options),
+            sessions | "SessionAggregates" >> beam.Map(derived.session_aggregates, options),
             graph.related_pages | "RelatedAggregates" >> beam.Map(derived.related_aggregates),
         ]
         return Section(tables, found, [tables.pop("tallies"), nameless])

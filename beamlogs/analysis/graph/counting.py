@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from ...model.groups import Groups, counted, unique
+from ...model.ordering import ranks, sorted_by
 from ...model.tables import Table
 from ...model.totals import Totals
 from .names import LONGEST_NAME, is_long, shorten
@@ -20,7 +22,6 @@ _PAIRS_AT_ONCE = 1_000_000
 # The bytes of names that a session's pairs may repeat: in all, and of what lies beyond an ordinary
 # name's length. They fit the default of 200 pages, and grow with the square of a higher limit.
 _PAIR_BYTES, _EXCESS_BYTES, _ORDINARY_NAME_BYTES, _DEFAULT_PAGES = 4_000_000, 400_000, 200, 200
-_COUNT = pl.len().cast(pl.Int64)
 
 
 def _logged_views(sessions: pl.DataFrame) -> pl.DataFrame:
@@ -37,7 +38,7 @@ def count_transitions(sessions: pl.DataFrame) -> pl.DataFrame:
     steps = _views(sessions).select(
         from_page=pl.col("page").shift(), to_page="page", within=pl.col("session").diff() == 0
     )
-    return steps.filter("within").group_by("from_page", "to_page").agg(count=_COUNT)
+    return counted(steps.filter("within").drop("within"), "count")
 
 
 class PageSets:
@@ -46,13 +47,14 @@ class PageSets:
     def __init__(self, sessions: pl.DataFrame, max_session_pages: int) -> None:
         views = _logged_views(sessions)
         self._shortened = int(is_long(views["page"]).sum())
-        seen = views.unique()
-        seen = seen.with_columns(shorten(seen["page"]), size=pl.len().over("session"))
+        seen = unique(views)
+        own = Groups(seen[["session"]])
+        seen = seen.with_columns(shorten(seen["page"]), size=own.count().gather(own.numbers))
         too_long = pl.col("size") > max_session_pages
         room = max(max_session_pages / _DEFAULT_PAGES, 1) ** 2
-        length = pl.col("page").str.len_bytes().cast(pl.Int64)
+        length = seen["page"].str.len_bytes().cast(pl.Int64)
         repeated, excess = (
-            each.sum().over("session") * (pl.col("size") - 1)
+            pl.lit(own.sum(each).gather(own.numbers)) * (pl.col("size") - 1)
             for each in (length, (length - _ORDINARY_NAME_BYTES).clip(0))
         )
         heavy = (repeated > _PAIR_BYTES * room) | (excess > _EXCESS_BYTES * room)
@@ -67,15 +69,15 @@ class PageSets:
         return Counter(long=self.left_out, heavy=self._heavy, shortened=self._shortened)
 
     def pages(self) -> pl.DataFrame:
-        return self._seen.group_by("page").agg(sessions=_COUNT)
+        return counted(self._seen[["page"]], "sessions")
 
     def pairs(self) -> Iterator[pl.DataFrame]:
         """`page_a`, `page_b` and `sessions`. A pair may recur in a later batch."""
         seen = self._seen.filter(pl.col("size") > 1)
-        names = seen["page"].unique().sort()
+        names = unique(seen[["page"]])["page"].sort()
         # Numbers in the order of the names: they pair and count faster than text.
-        numbered = seen.join(names.to_frame().with_row_index("number"), on="page")
-        rows = numbered.select("session", "number").sort("session", "number").with_row_index("row")
+        numbered = seen.select("session", number=ranks(seen["page"]) - 1)
+        rows = sorted_by(numbered, numbered.get_columns()).with_row_index("row")
         row = pl.col("row").cast(pl.Int64)
         spans = rows.select(a="number", first=row + 1, end=row.max().over("session") + 1)
         partners = pl.col("end") - pl.col("first")
@@ -83,7 +85,7 @@ class PageSets:
         for lot in spans.partition_by("lot"):
             pairs = lot.select("a", b=pl.int_ranges("first", "end")).explode("b")
             pairs = pairs.with_columns(b=rows["number"].gather(pairs["b"]))
-            counts = pairs.group_by("a", "b").agg(sessions=_COUNT)
+            counts = counted(pairs, "sessions")
             yield counts.select(
                 page_a=names.gather(counts["a"]),
                 page_b=names.gather(counts["b"]),

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ...model.distinct import sort_key
+from ...model.ordering import ranks
 from ...model.tables import Table
 
 PAGE_EDGES = Table(
@@ -67,8 +67,8 @@ def best_neighbours(candidates: pl.DataFrame, top: int) -> pl.DataFrame:
     keys, ascending = ["score", "jaccard", "related"], [False, False, True]
     # Picking first is several times as fast as sorting them all.
     pick = pl.col("row").top_k_by(keys, top, reverse=ascending)
-    numbered = candidates.with_columns(sort_key(candidates[name]) for name in ("page", "related"))
+    numbered = candidates.with_columns(ranks(candidates[name]) for name in ("page", "related"))
     rows = numbered.with_row_index("row").group_by("page").agg(pick)["row"].explode()
     order = pl.arg_sort_by(keys, descending=[not each for each in ascending])
-    best = candidates[rows.gather(numbered[rows].select(order).to_series())]
+    best = candidates.rechunk()[rows.gather(numbered[rows].select(order).to_series())]
     return best.with_columns(rank=pl.int_range(1, pl.len() + 1).over("page"))

@@ -80,7 +80,9 @@ def without_numbers(messages: pl.Series) -> pl.Series:
     zeroed = pa.py_buffer(text & ~(in_run * np.uint8(0x0F)))
     folded = pl.Series(pa.Array.from_buffers(array.type, len(array), [None, offsets, zeroed]))
     # The digits in a stack trace's names count.
-    return messages.zip_with(messages.str.contains("\n", literal=True), folded)
+    ends = np.frombuffer(offsets, np.int64)[1 : len(array) + 1]
+    long = np.unique(np.searchsorted(ends, np.flatnonzero(text[: ends[-1]] == ord("\n")), "right"))
+    return folded.scatter(long, messages.gather(long))
 
 
 def _drafts_of(messages: pl.Series) -> pl.Series:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from ...model.groups import Groups
 from ...model.tables import TIME, Table
 from .mining import mine
 from .shapes import ORIGIN, WILDCARD, shapes_of, without_numbers
@@ -33,17 +34,10 @@ PATTERN_EVENTS = Table(
 
 def count_shapes(events: pl.DataFrame) -> pl.DataFrame:
     """From `time`, `level` and `message`: each `shape` and level, with its count and example."""
-    time, messages = pl.col("time"), events["message"].fill_null("")
-    rows = events.select("level", "time", example=messages, alike=without_numbers(messages))
-    counts = rows.group_by("alike", "level").agg(
-        count=pl.len().cast(pl.Int64), first_seen=time.min(), last_seen=time.max()
-    )
-    keys = ["alike", "level", "first_seen"]
-    firsts = rows.rename({"time": "first_seen"}).filter(
-        pl.col("first_seen").is_in(counts["first_seen"].implode(), nulls_equal=True)
-    )
-    examples = firsts.group_by(keys).agg(pl.min("example"))
-    counts = counts.join(examples, keys, nulls_equal=True).drop("alike")
+    messages, time = events["message"].fill_null(""), events["time"]
+    rows = events.select("level", alike=without_numbers(messages))
+    seen = {"count": pl.repeat(1, events.height, dtype=pl.Int64, eager=True), "example": messages}
+    counts = _merge(rows.with_columns(**seen, first_seen=time, last_seen=time), "alike", "level")
     example = pl.col("example").str.head(_LONGEST_EXAMPLE)
     return merge_shapes(counts.with_columns(example, shapes_of(counts["example"])))
 
@@ -54,13 +48,15 @@ def merge_shapes(counts: pl.DataFrame) -> pl.DataFrame:
 
 def _merge(counts: pl.DataFrame, *keys: str) -> pl.DataFrame:
     """The example is the earliest message, and of several the first by alphabet."""
-    first = pl.col("first_seen")
-    is_first = first.eq_missing(first.min().over(keys))
-    return (
-        counts.with_columns(example=pl.when(is_first).then("example"))
-        .group_by(keys)
-        .agg(pl.sum("count"), first.min(), pl.max("last_seen"), pl.min("example"))
-    )
+    groups = Groups(counts[list(keys)])
+    first = groups.min(counts["first_seen"])
+    rows = counts["first_seen"].eq_missing(first.gather(groups.numbers)).arg_true()
+    earliest = pl.DataFrame({"group": groups.numbers[rows], "example": counts["example"][rows]})
+    if earliest.height > len(groups):
+        earliest = earliest.group_by("group").min()
+    examples = earliest["example"].gather(earliest["group"].arg_sort())
+    last = groups.max(counts["last_seen"])
+    return groups.keys.hstack([groups.sum(counts["count"]), first, last, examples])
 
 
 def shortlist(counts: pl.DataFrame) -> pl.DataFrame:

@@ -3,7 +3,7 @@
 import polars as pl
 
 from ...columns.selection import has_ending, judge_paths
-from ...model.distinct import aggregated
+from ...model.groups import Groups
 from ...model.options import ASSET_EXTENSIONS
 from .options import Rules
 
@@ -36,9 +36,17 @@ def to_requests(hits: pl.DataFrame) -> pl.DataFrame:
         scripted=((pl.col("method") == "POST") & ~referrer.str.ends_with(path)).fill_null(False),
     )
     loaded = pl.col("asset") & pl.col("referred") & SERVED
-    sums = pl.min("time"), pl.sum("bytes"), pl.len().alias("hits"), pl.max("time").alias("until")
-    folded = aggregated(rows.filter(loaded), ["client", "user_agent"], *sums).with_columns(
-        status=pl.lit(200, pl.Int16), asset=True, referred=True, scripted=False
+    assets = rows.lazy().filter(loaded).select("client", "user_agent", "time", "bytes").collect()
+    visitors = Groups(assets[["client", "user_agent"]])
+    folded = visitors.keys.with_columns(
+        time=visitors.min(assets["time"]),
+        bytes=visitors.sum(assets["bytes"]),
+        hits=visitors.count().cast(pl.UInt32),
+        until=visitors.max(assets["time"]),
+        status=pl.lit(200, pl.Int16),
+        asset=True,
+        referred=True,
+        scripted=False,
     )
     single = rows.filter(~loaded).with_columns(hits=pl.lit(1, folded["hits"].dtype))
     return pl.concat([single, folded], how="diagonal")

@@ -11,9 +11,9 @@ import pytest
 
 from beamlogs import ParseOptions
 from beamlogs.formats.catalog import built_in_formats
+from beamlogs.model.native import HAS_SCANNER
 from beamlogs.parsing import scanning
 from beamlogs.parsing.lines import Lines
-from beamlogs.parsing.native import HAS_SCANNER
 from beamlogs.parsing.parser import Parser
 from beamlogs.parsing.segments import Segment
 from tests.beamlogs.parsing.test_log_format import CASES
@@ -132,7 +132,7 @@ def test_json_members(members, message, extra, quick):
 
 WITHOUT_SCANNER = """
 import sys
-sys.modules["beamlogs.parsing._scanner"] = None
+sys.modules["beamlogs.model._scanner"] = None
 from pipelines.cli.main import main
 sys.exit(main(sys.argv[1:]))
 """

@@ -2,7 +2,7 @@
 
 import os
 
-from ..model.notices import notify_once
+from .notices import notify_once
 
 try:
     from . import _scanner as scanner
