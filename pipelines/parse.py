@@ -16,7 +16,7 @@ _PARTITION_BY = choice("partition_by", ("none", "day"), "a folder for each day i
 
 
 def _build(job: "Job") -> None:
-    settings = job.settings
+    settings, job.needs_one_worker = job.settings, True
     logs = job.read(hits=True, events=True)
     lookup = None if job.has_places else geo_lookup(job)
     hits = logs.hits | lookup if lookup else logs.hits

@@ -28,7 +28,7 @@ _COUNTERS_SHOWN = 20
 def _build(job: "Job") -> None:
     from beamlogs.transforms import Process
 
-    settings = job.settings
+    settings, job.needs_one_worker = job.settings, True
     processor = load_processor(settings.processor)
     parser = settings.parser and load("parser", settings.parser)
     if parser:

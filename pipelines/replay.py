@@ -86,6 +86,7 @@ def _build(job: "Job", stop: "StopFile | None" = None) -> None:
 
     from .cli.replay_results import show_results
 
+    job.needs_one_worker = True
     logs = job.read(hits=_replayer(job.settings).columns)
     # Checked only at the end, too many bad records would throw a whole load test away.
     sound = logs | CheckBudget(job.settings.max_bad_records)

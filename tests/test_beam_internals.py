@@ -3,6 +3,7 @@
 import inspect
 import pickle
 import sys
+import threading
 import types
 from typing import Any, NamedTuple
 
@@ -11,7 +12,8 @@ import polars as pl
 import pytest
 from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.runners.worker import sdk_worker
-from apache_beam.transforms.window import FixedWindows
+from apache_beam.testing.util import assert_that, equal_to
+from apache_beam.transforms.window import FixedWindows, GlobalWindows, TimestampedValue
 from beamlogs.transforms.typed import Transform
 
 from beamlogs.transforms import Batch, internals
@@ -122,3 +124,39 @@ def test_the_option_names_in_beams_source_are_those_of_its_parser():
 
 def test_a_worker_still_prints_its_tracebacks():
     assert "print(traceback_string" in inspect.getsource(sdk_worker.SdkHarness)
+
+
+def sharing(workers):
+    pipeline = local_pipeline()
+    launch.share_stages(pipeline.runner, workers)
+    return pipeline
+
+
+_meeting = threading.Barrier(3)
+
+
+class _Meet(beam.DoFn):
+    def start_bundle(self):
+        _meeting.wait(30)
+
+    def process(self, group, offset):
+        yield sum(group[1]) + offset
+
+
+def test_workers_take_each_group_once_and_at_the_same_time():
+    with sharing(3) as pipeline:
+        offset = beam.pvalue.AsSingleton(pipeline | "Offset" >> beam.Create([1000]))
+        pairs = pipeline | beam.Create([(n % 2500, n) for n in range(5000)], reshuffle=False)
+        sums = pairs | beam.GroupByKey() | beam.ParDo(_Meet(), offset)
+        assert_that(sums, equal_to([2 * n + 2500 + 1000 for n in range(2500)]))
+
+
+def test_shared_stages_pass_on_windows_and_what_is_read_twice():
+    with sharing(2) as pipeline:
+        stamped = pipeline | beam.Create(range(40)) | beam.Map(lambda n: TimestampedValue(n, n))
+        keyed = stamped | beam.WindowInto(FixedWindows(20)) | beam.Map(lambda n: (n % 2, 1))
+        sums = keyed | beam.GroupByKey() | beam.MapTuple(lambda _, ones: sum(ones))
+        sums |= "Together" >> beam.WindowInto(GlobalWindows())
+        whole = beam.pvalue.AsSingleton(sums | beam.CombineGlobally(sum))
+        shares = sums | beam.Map(lambda part, whole: part / whole, whole)
+        assert_that(shares, equal_to([0.25] * 4))

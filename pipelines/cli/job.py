@@ -26,7 +26,7 @@ from beamlogs.transforms import (
 )
 
 from ..launch.batch import run_to_end
-from ..launch.choice import engine_of, new_pipeline
+from ..launch.choice import engine_of, new_pipeline, use_cores
 from . import terminal
 from .answers import DAMAGED, REJECTS_SHOWN, Answer, tell_totals
 from .asking import open_input, question_of
@@ -62,6 +62,8 @@ class Job:
         self.farewell: Callable[[], None] = lambda: None
         # What the progress bar says once the input is read.
         self.after_reading = "Merging"
+        # For a command whose rows keep the logs' order, or whose steps act on the world.
+        self.needs_one_worker = False
         self._totals: list[PCollection] = []
 
     @cached_property
@@ -213,6 +215,8 @@ def run_pipeline(build: Callable[[Job], None], settings: Namespace, beam_args: l
     build(job)
     if job.only_translate():
         return 0
+    if not job.needs_one_worker:
+        use_cores(job.pipeline, settings.runner, beam_args)
     bar = terminal.progress_bar(job.plan.stored_bytes, job.after_reading)
     with bar as advance, listen(int, advance):
         run_to_end(job.pipeline, settings.runner, job.writer.discard)

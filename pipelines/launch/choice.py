@@ -1,5 +1,6 @@
 """Choose the runner, and give it the options that it needs."""
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ from apache_beam.options import pipeline_options as beam_options
 from beamlogs.model.errors import UsageError, unknown_name
 
 from .dataflow import dataflow_defaults
-from .internals import local_runner
+from .internals import local_runner, share_stages
 from .portable import flink_defaults, prism_defaults, spark_defaults
 
 _DEFAULTS = {
@@ -20,6 +21,8 @@ _DEFAULTS = {
     "Dataflow": dataflow_defaults,
     "Portable": lambda options: [],
 }
+# Each holds some hundreds of MB, and they share one GIL. Further cores read ahead for them.
+_MOST_LOCAL_WORKERS = 4
 
 
 def engine_of(runner: str | None) -> str:
@@ -45,6 +48,12 @@ def new_pipeline(
         raise UsageError("Beam refused the value of one of its options") from None
     except ValueError as error:
         raise UsageError(str(error)) from None
+
+
+def use_cores(pipeline: beam.Pipeline, runner: str | None, beam_args: list[str]) -> None:
+    """Give the local runner a worker for each core, unless Beam's own flags say how it runs."""
+    if engine_of(runner) == "Direct" and not any(arg.startswith("--direct_") for arg in beam_args):
+        share_stages(pipeline.runner, min(os.cpu_count() or 1, _MOST_LOCAL_WORKERS))
 
 
 def _check_reachable(engine: str, options: Any, paths: Sequence[str]) -> None:

@@ -4,15 +4,21 @@ Beam is imported only inside the functions, since `--help` passes through here.
 """
 
 import argparse
+import copy
 import importlib.util
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+from .side_by_side import side_by_side
+
 _SAMPLING_MS = 4
+# Enough to share a shuffle evenly, and few enough to cost nothing.
+_MOST_LOTS = 1000
 
 
 def declared_option_names() -> list[str]:
@@ -47,6 +53,79 @@ def local_runner() -> Any:
     from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 
     return FnApiRunner()
+
+
+def share_stages(runner: Any, workers: int) -> None:
+    """Let so many of the local runner's workers take each stage's input, a part at a time.
+
+    Beam's own in-memory workers get fixed shares, of which they hold three copies to the end, and
+    one goes on after another has failed.
+    """
+    usual = runner._get_bundle_manager
+    runner._get_bundle_manager = lambda stage: _SharedStage(stage, usual, workers)
+
+
+class _SharedStage:
+    def __init__(self, stage: Any, manager_for: Callable[[Any], Any], workers: int) -> None:
+        self._stage, self._manager_for, self._workers = stage, manager_for, workers
+
+    def process_bundle(self, inputs: dict[str, Any], *more: Any) -> tuple[Any, list]:
+        stage = self._stage
+        if len(inputs) != 1 or stage.stage.is_stateful():
+            return self._manager_for(stage).process_bundle(inputs, *more)
+        lots = _lots_of(*inputs.values())
+        count = max(min(self._workers, len(lots)), 1)
+        pool = stage.execution_context.worker_handler_manager
+        (result, _), *others = side_by_side(
+            [
+                partial(self._manager(worker, lots).process_bundle, inputs, *more)
+                for worker in pool.get_worker_handlers(stage.stage.environment, count)
+            ]
+        )
+        for other, _ in others:
+            result.MergeFrom(other)
+        return result, []
+
+    def _manager(self, worker: Any, lots: deque[Any]) -> Any:
+        from apache_beam.portability.api import beam_fn_api_pb2
+
+        data = beam_fn_api_pb2.Elements.Data
+
+        def taken(bundle: str, step: str) -> Iterator[Any]:
+            while lot := _next_of(lots):
+                yield data(instruction_id=bundle, transform_id=step, data=b"".join(lot))
+
+        def send(bundle: str, step: str, _: Any) -> None:
+            worker.data_conn.inverse()._inputs = taken(bundle, step)
+
+        stage = copy.copy(self._stage)
+        stage._worker_handlers = [worker]
+        manager = self._manager_for(stage)
+        manager._send_input_to_worker = send
+        return manager
+
+
+def _lots_of(buffer: Any) -> deque[Any]:
+    """A stage's input in parts. A shuffle's groups move to them, and so are freed one by one."""
+    from apache_beam.runners.portability.fn_api_runner.execution import GroupingBuffer
+
+    if not isinstance(buffer, GroupingBuffer):
+        return deque([chunk] for chunk in buffer)
+    groups, lots = list(buffer._table.items()), deque[Any]()
+    # So that a second reader fails, where it would find nothing.
+    buffer._table = None
+    size = len(groups) // _MOST_LOTS + 1
+    for start in range(0, len(groups), size):
+        lots.append(lot := copy.copy(buffer))
+        lot._table = dict(groups[start : start + size])
+    return lots
+
+
+def _next_of(lots: deque[Any]) -> Any:
+    try:
+        return lots.popleft()
+    except IndexError:
+        return None
 
 
 def remember_answers() -> None:
