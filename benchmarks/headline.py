@@ -18,14 +18,14 @@ _SMALL = 1000
 
 
 def peers(bench: Bench) -> None:
-    """Only short runs are repeated, which keeps this part within ten minutes."""
+    """Only short runs are repeated, which keeps this part within a quarter of an hour."""
     shares: defaultdict[str, list[float]] = defaultdict(list)
     speeds = []
     for workload, make in _WORKLOADS.items():
         for job, lines in [("histogram", 4), ("sessions", 4), ("histogram", 1)]:
             name = f"`{job}`, {lines * bench.lines:,} lines"
             log = make(bench.folder, lines * bench.lines)
-            repeats = bench.repeats if lines == 1 else 1
+            repeats = bench.repeats if job == "histogram" else 1
             share = _beside_duckdb(bench, f"{name}, {workload}", job, log, repeats)
             shares[f"{name}, of DuckDB's time"].append(share)
         speeds.append(_beside_goaccess(bench, workload, make(bench.folder, bench.lines)))
