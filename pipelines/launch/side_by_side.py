@@ -2,6 +2,7 @@
 
 import ctypes
 import queue
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -27,9 +28,13 @@ def side_by_side(jobs: Sequence[Callable[[], T]]) -> list[T]:
     try:
         for thread in threads:
             thread.start()
-        results = []
-        for _ in threads:
-            result, error = ended.get()
+        results: list[T] = []
+        while len(results) < len(threads):
+            try:
+                # Under Polars' handler of Ctrl-C, a wait with no limit would just go on.
+                result, error = ended.get(timeout=_PATIENCE_SECONDS)
+            except queue.Empty:
+                continue
             if error:
                 raise error
             results.append(result)
@@ -41,8 +46,16 @@ def side_by_side(jobs: Sequence[Callable[[], T]]) -> list[T]:
 
 def _interrupt(threads: list[threading.Thread]) -> None:
     """As Ctrl-C does the main thread. A step may swallow one, so it is repeated."""
-    while running := [thread for thread in threads if thread.is_alive()]:
-        for thread in running:
-            stop = ctypes.py_object(KeyboardInterrupt)
-            ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), stop)
-        running[0].join(_PATIENCE_SECONDS)
+    # Python would print each that lands in a finalizer.
+    usual, sys.unraisablehook = sys.unraisablehook, lambda ignored: None
+    try:
+        while running := [thread for thread in threads if thread.is_alive()]:
+            for thread in running:
+                number, stop = (
+                    ctypes.c_ulong(thread.ident or 0),
+                    ctypes.py_object(KeyboardInterrupt),
+                )
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(number, stop)
+            running[0].join(_PATIENCE_SECONDS)
+    finally:
+        sys.unraisablehook = usual

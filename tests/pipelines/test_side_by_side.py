@@ -1,4 +1,3 @@
-import os
 import signal
 import threading
 import time
@@ -13,9 +12,9 @@ def endless(started, ended):
     def job():
         try:
             started.set()
-            while True:
+            for _ in range(3000):
                 time.sleep(0.01)
-        finally:
+        except KeyboardInterrupt:
             ended.set()
 
     return job
@@ -31,7 +30,11 @@ def fail():
 
 
 def press_ctrl_c():
-    os.kill(os.getpid(), signal.SIGINT)
+    # As with Polars' handler, the signal does not end the main thread's wait.
+    time.sleep(0.2)
+    signal.pthread_kill(threading.get_ident(), signal.SIGINT)
+    for _ in range(3000):
+        time.sleep(0.01)
 
 
 @pytest.mark.parametrize(("event", "error"), [(fail, OSError), (press_ctrl_c, KeyboardInterrupt)])
