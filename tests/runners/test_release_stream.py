@@ -1,5 +1,7 @@
 """A stream that the last release stopped goes on from its checkpoint, on real Flink."""
 
+from datetime import UTC, datetime, timedelta
+
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -42,3 +44,25 @@ def test_it_goes_on_with_its_open_windows(command, time, run, write_log, tmp_pat
     whole = batch.table(command[0]).select(live.columns).filter(closed)
     assert whole.height > 50
     assert_frame_equal(live.sort(live.columns[:2]), whole.sort(whole.columns[:2]))
+
+
+def test_log_types_goes_on_with_the_batches_in_its_shuffles(tmp_path):
+    need_program("java")
+    start, watched = datetime(2024, 3, 5, 10, tzinfo=UTC), tmp_path / "watched"
+    times = (start + timedelta(seconds=second) for second in range(600))
+    lines = [f"{time:%F %T}.000 [main] ERROR shop.Cart - timeout" for time in times]
+    flags = ["--interval", "1m", "--pattern", "timeout", "--checkpointing_interval", 1000]
+    args = ["log_types", "--input", watched, *flags]
+    with Processes(tmp_path) as processes:
+        drop(watched, "app.log.1", lines[:270])
+        stream = Stream(processes, "stream", *args, code=release())
+        stream.wait_until(start + 3 * MINUTE)
+        stream.wait_for_checkpoint()
+        assert stream.stop() in (130, 1)
+
+        (watched / "app.log.1").unlink()
+        drop(watched, "app.log", lines[270:])
+        stream = Stream(processes, "stream", *args)
+        stream.wait_until(start + 8 * MINUTE, level_counts=8, top_matches=8)
+    for table in ("level_counts", "top_matches"):
+        assert pl.read_parquet(stream.folder / table)["count"].to_list() == [60] * 8
