@@ -48,18 +48,16 @@ class Lines:
         """Whether each line may go to the scanner."""
         return (self.ends - self.starts <= MAX_LINE) & ~self.is_padded & ~self.cut
 
-    @cached_property
-    def _pieces(self) -> pl.Series:
-        """Each line, and then its line end. They view the buffer."""
-        offsets = np.append(np.column_stack([self.starts, self.ends]), len(self.data))
-        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(self.data)]
-        return pl.Series(pa.Array.from_buffers(pa.large_string(), 2 * self.count, buffers))
-
     def text(self, rows: Numbers) -> pl.Series:
-        """Whole lines, less what copying leaves before them."""
+        """Whole lines, less what copying leaves before them. `rows` must be in order."""
         if not len(rows):
             return pl.Series(dtype=pl.String)
-        text = self._pieces.gather(2 * rows)
+        assert (np.diff(rows) > 0).all()
+        # Each line, and then what lies before the next. They view the buffer.
+        offsets = np.column_stack([self.starts.take(rows), self.ends.take(rows)])
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(self.data)]
+        pieces = pa.Array.from_buffers(pa.large_string(), offsets.size - 1, buffers)
+        text = pl.Series(pieces).gather_every(2)
         return text.str.strip_chars_start("\0\ufeff") if self.is_padded.take(rows).any() else text
 
     @cached_property

@@ -128,15 +128,18 @@ impl Prefilter {
                 state
             }
         } as usize;
-        for &byte in line {
-            if self.first_layouts[state] >= likely {
-                break;
-            }
-            state = match self.next[state][usize::from(byte)] {
+        let mut rest = line;
+        while self.first_layouts[state] < likely {
+            // Within a run the state stays, so no byte there waits for the one before it.
+            let next = &self.next[state];
+            let leaves = |&byte: &u8| next[usize::from(byte)] as usize != state;
+            let Some(at) = rest.iter().position(leaves) else { break };
+            state = match next[usize::from(rest[at])] {
                 UNKNOWN if self.places.len() >= MOST_STATES => break,
-                UNKNOWN => self.add_next(all, state, byte),
+                UNKNOWN => self.add_next(all, state, rest[at]),
                 next => next,
             } as usize;
+            rest = &rest[at + 1..];
         }
         &self.layouts[state]
     }
