@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from .analysis import search
+from .analysis.patterns.tables import count_shapes, patterns_of
 from .analysis.top import Ranking
 from .columns.masking import mask_batch, mask_totals
 from .columns.plan import Expression
@@ -99,6 +100,11 @@ class Query:
         )
         return ranking.rank(counts, records)
 
+    def patterns(self) -> pl.DataFrame:
+        """The table `patterns` that the transform `MinePatterns` gives."""
+        wanted = {"events": ("time", "level", "message")}
+        return patterns_of(self._read(wanted, lambda kept, *_: self._masked(kept, count_shapes)))
+
     def search(self, limit: int | None = None) -> Iterator[pl.DataFrame]:
         """Batches of `time`, `source`, `offset` and `line`: the first records, as they were logged.
 
@@ -116,8 +122,7 @@ class Query:
         self, kept: dict[str, pl.DataFrame], parsed: Parsed, segments: Sequence[Segment]
     ) -> dict[str, pl.DataFrame]:
         if not segments:
-            masked = (mask_batch(kept[n], n) if self.anonymize_ip else kept[n] for n in kept)
-            return dict(zip(kept, map(search.written_lines, masked), strict=True))
+            return self._masked(kept, search.written_lines)
         if not kept:
             return {}
         everything = {**parsed.records, REJECTS.name: parsed.rejects}
@@ -130,6 +135,11 @@ class Query:
         if self.anonymize_ip:
             found = search.mask_lines(found, kept["hits"]["client"] if "hits" in kept else None)
         return {"lines": found}
+
+    def _masked(
+        self, kept: dict[str, pl.DataFrame], then: Callable[[pl.DataFrame], pl.DataFrame]
+    ) -> dict[str, pl.DataFrame]:
+        return {n: then(mask_batch(kept[n], n) if self.anonymize_ip else kept[n]) for n in kept}
 
     def _tables(self, name: str) -> tuple[Table, Table]:
         other = _RECORDS[name == _RECORDS[0]]

@@ -5,6 +5,7 @@
 
 import json
 import os
+import statistics
 import subprocess
 import sys
 from pathlib import Path
@@ -82,13 +83,16 @@ def _print_accuracy(kind: str, sets: dict[str, pl.DataFrame]) -> None:
 def patterns(bench: Bench) -> None:
     usual = logs.generated(bench.folder, bench.lines, "--kind", "app")
     for name, log in {"": usual, ", every message distinct": logs.with_names(usual)}.items():
-        ours = bench.beamlogs("patterns", log, repeats=bench.repeats)
+        command = [sys.executable, "-m", "pipelines.patterns", log]
+        shown = bench.time(command, bench.repeats)
         # Drain3 is spared its start and the parsing, and is given a fiftieth of the lines.
         lines = pl.scan_lines(log, name="line").head(bench.lines // 50).collect()["line"]
-        seconds = drain3(lines.str.extract(" - (.*)").drop_nulls())[1]
-        ratio = bench.lines / ours.seconds / (len(lines) / seconds)
-        found = ours.summary["tables"]["patterns"]
-        row(f"`patterns`{name}", ours, f"{ratio:.1f} times Drain3's lines a second; {found} rows")
+        messages = lines.str.extract(" - (.*)").drop_nulls()
+        seconds = statistics.median(drain3(messages)[1] for _ in range(bench.repeats))
+        written = bench.beamlogs("patterns", log, repeats=bench.repeats)
+        for way, ours in {"": shown, ", to a folder": written}.items():
+            ratio = bench.lines / ours.seconds / (len(lines) / seconds)
+            row(f"`patterns`{name}{way}", ours, f"{ratio:.1f} times Drain3's lines a second")
 
 
 if __name__ == "__main__":

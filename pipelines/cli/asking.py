@@ -14,6 +14,11 @@ from .flags import options_from
 if TYPE_CHECKING:
     from beamlogs import Input, Query, Question
 
+_WRONG_KIND = {
+    "hits": "the input holds application or error logs only. Try `beamlogs log_types`.",
+    "events": "the input holds access logs only. Try `beamlogs histogram` or `beamlogs sessions`.",
+}
+
 
 def open_input(settings: Namespace, selection: Selection, raw: bool = False) -> "Input":
     from beamlogs import Input
@@ -33,6 +38,12 @@ def open_input(settings: Namespace, selection: Selection, raw: bool = False) -> 
             "replaced. Write it elsewhere, or leave it out with --exclude."
         )
     return source
+
+
+def check_kind(held: Collection[str], wanted: Collection[str]) -> None:
+    """Refuse logs that hold none of the tables that a command reads."""
+    if held and not set(held) & set(wanted):
+        raise UsageError(_WRONG_KIND["hits" if "hits" in wanted else "events"])
 
 
 def question_of(settings: Namespace, source: "Input | None" = None) -> "Question":

@@ -23,13 +23,17 @@ _LABELS = {
 _INCIDENTS_SHOWN, _LONGEST_EXAMPLE = 5, 160
 
 
-def show_patterns(job: "Job") -> None:
+def show_written_patterns(job: "Job") -> None:
     count = job.results.summary()["tables"]["patterns"]
-    rows = _rows(job, "patterns", job.settings.top)
+    show_patterns(_rows(job, "patterns", job.settings.top), count, job.settings.timezone)
+
+
+def show_patterns(rows: Sequence[Row], count: int, zone: str) -> None:
+    """The first rows of so many."""
     width = max((len(f"{row['count']:,}") for row in rows), default=0)
     for row in rows:
         show(f"{row['count']:{width},}  {row['level'] or '-':5}  {row['template']}")
-        seen = _span(job, row["first_seen"], row["last_seen"])
+        seen = _span(zone, row["first_seen"], row["last_seen"])
         example = (row["example"] or "").partition("\n")[0]
         cut = "..." * (len(example) > _LONGEST_EXAMPLE)
         show(f"{'':{width + 9}}{seen}, as in: {example[:_LONGEST_EXAMPLE]}{cut}")
@@ -44,9 +48,9 @@ def show_comparison(job: "Job") -> None:
     if not is_timed:
         _show_incidents(job, _rows(job, "incidents"))
     if comparison:
-        first = comparison[0]
-        show(f"Window    {_span(job, first['since'], first['until'])}")
-        show(f"Baseline  {_span(job, first['baseline_since'], first['baseline_until'])}")
+        first, zone = comparison[0], job.settings.timezone
+        show(f"Window    {_span(zone, first['since'], first['until'])}")
+        show(f"Baseline  {_span(zone, first['baseline_since'], first['baseline_until'])}")
         show()
         _show_measures([row for row in comparison if row["before"] or row["after"]])
         _show_changes(changes)
@@ -59,9 +63,9 @@ def _rows(job: "Job", table: str, most: int = 100) -> Sequence[Row]:
     return job.results.head(table, most, job.writer.tables[table]).to_dicts() if most else []
 
 
-def _span(job: "Job", start: str, end: str) -> str:
-    first, last = map(datetime.fromisoformat, (start, end))
-    return spell_span(first, last, job.settings.timezone)
+def _span(zone: str, start: str | datetime, end: str | datetime) -> str:
+    first, last = (datetime.fromisoformat(str(each)) for each in (start, end))
+    return spell_span(first, last, zone)
 
 
 def _show_incidents(job: "Job", incidents: Sequence[Row]) -> None:
@@ -72,7 +76,8 @@ def _show_incidents(job: "Job", incidents: Sequence[Row]) -> None:
     show("Incidents, the largest first")
     for row in incidents[:_INCIDENTS_SHOWN]:
         figures = f"{row['seen']:,} {row['counted']}, where about {row['expected']:,.0f} were due"
-        show(f"  {_span(job, row['start'], row['end'])}  {row['measure']:7}  {figures}")
+        span = _span(job.settings.timezone, row["start"], row["end"])
+        show(f"  {span}  {row['measure']:7}  {figures}")
     if len(incidents) > _INCIDENTS_SHOWN:
         show(f"  ... and {len(incidents) - _INCIDENTS_SHOWN} more, which --output DIR writes")
     show()

@@ -29,17 +29,13 @@ from ..launch.batch import run_to_end
 from ..launch.choice import engine_of, new_pipeline, use_cores
 from . import terminal
 from .answers import DAMAGED, REJECTS_SHOWN, Answer, tell_totals
-from .asking import open_input, question_of
+from .asking import check_kind, open_input, question_of
 from .beam_options import check_beam_values
 from .flags import options_from
 from .memory import machine_memory, memory_warning
 from .refinement import Refinement
 
 _MOST_ROWS_SHOWN = 100
-_WRONG_KIND = {
-    "hits": "the input holds application or error logs only. Try `beamlogs log_types`.",
-    "events": "the input holds access logs only. Try `beamlogs histogram` or `beamlogs sessions`.",
-}
 
 Columns = bool | Iterable[str]
 
@@ -92,8 +88,7 @@ class Job:
         refinement = Refinement(self, wanted, selector)
         self.reader = self._reader(**refinement.columns_to_read(), **more)
         self.plan = self.reader.plan
-        if self.plan.tables and not any(wanted[name] for name in self.plan.tables):
-            raise UsageError(_WRONG_KIND["hits" if hits else "events"])
+        check_kind(self.plan.tables, [name for name in wanted if wanted[name]])
         self.logs = self.pipeline | self.reader
         if select:
             self.logs |= selector

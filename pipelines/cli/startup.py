@@ -78,7 +78,7 @@ class _StandIn(ModuleType):
 def needs_no_pipeline(settings: Namespace) -> bool:
     """Whether a query in this process can do all that the flags ask."""
     given = vars(settings)
-    return _stays_local(settings) and not (given.get("geo_db") or given.get("asn_db"))
+    return _stays_local(settings) and not any(map(given.get, ("geo_db", "asn_db", "assign")))
 
 
 def _stays_local(settings: Namespace) -> bool:

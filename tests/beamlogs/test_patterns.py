@@ -8,6 +8,7 @@ from polars.testing import assert_frame_equal
 
 from beamlogs import mine_patterns
 from beamlogs.analysis.patterns import tables
+from beamlogs.model import regrouping
 from benchmarks.patterns import grouping_accuracy, labelled
 from tests.support import T0, shared
 
@@ -121,10 +122,8 @@ def test_past_the_bound_order_and_split_change_nothing(monkeypatch):
     assert expected.row(0)[1:4] == ("Session <*> has ended (code <*>)", "ERROR", 900)
     assert "Disk is on fire" in expected["template"]
     batches = whole.sample(fraction=1, shuffle=True, seed=1).iter_slices(70)
-    shapes = tables.merge_shapes(pl.concat(map(tables.count_shapes, batches)))
-    buckets = list(shapes.iter_slices(200))
-    templates = tables.Templates.mined(pl.concat(map(tables.shortlist, buckets)))
-    assert_frame_equal(tables.merge_patterns(pl.concat(map(templates.patterns, buckets))), expected)
+    monkeypatch.setattr(regrouping, "_GATHERED_BYTES", 20_000)
+    assert_frame_equal(tables.patterns_of(map(tables.count_shapes, batches)), expected)
 
 
 def test_a_neighbours_digits_do_not_bear_on_a_message():
@@ -134,6 +133,7 @@ def test_a_neighbours_digits_do_not_bear_on_a_message():
 
 def test_no_events():
     assert mine_patterns(events(["a"]).clear()).schema == tables.PATTERNS.empty().schema
+    assert_frame_equal(tables.patterns_of([]), tables.PATTERNS.empty())
 
 
 @pytest.mark.parametrize("name", ["Android", "OpenSSH"])

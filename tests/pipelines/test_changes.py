@@ -1,6 +1,7 @@
 import contextlib
 import io
 
+import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
@@ -70,3 +71,28 @@ def test_patterns_account_for_every_event(run):
     assert dict(counted.rows()) == dict(patterns.select("pattern_id", "count").rows())
     assert "INFO   Request completed in <*> ms" in result.out
     assert f"and {patterns.height - 2} more" in result.out
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        [],
+        ["--where", "level >= 'ERROR'", "--top", 2, "--timezone", "Asia/Tokyo"],
+        ["--where", "level = 'FATAL' AND message = 'none'"],
+        ["--column", "long=length(message) > 30", "--where", "long", "--since", "2024-03-06"],
+        ["--anonymize_ip"],
+    ],
+)
+def test_patterns_are_the_same_with_no_pipeline(flags, run, write_log, tmp_path):
+    refused = write_log(["2024-03-07 10:00:00.250 [main] ERROR a.B - Refused 203.0.113.9"])
+    args = ["patterns", "--input", SAMPLE / "app.log", SAMPLE / "access.log", refused, *flags]
+    result = run(*args)
+    assert result.out.startswith(shown := printed(*args))
+    assert ("203.0.113.0" in shown) == ("--anonymize_ip" in flags)
+    printed(*args, "--output_file", file := tmp_path / "patterns.parquet")
+    assert pl.read_parquet(file).rows() == result.table("patterns").rows()
+
+
+def test_patterns_refuse_an_access_log(log, capsys):
+    assert main(["patterns", str(log)]) == 2
+    assert "holds access logs only" in capsys.readouterr().err
