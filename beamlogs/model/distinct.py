@@ -64,7 +64,7 @@ def distinct(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
 def per_text(function: Callable[[pl.Series], pl.Series], texts: pl.Series) -> pl.Series:
     """What a row-wise function makes of the texts. It sees each only once."""
     few, codes = distinct(texts)
-    return function(few).gather(codes)
+    return function(few)[codes]
 
 
 def digests(texts: pl.Series, digits: int) -> pl.Series:

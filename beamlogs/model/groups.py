@@ -1,4 +1,8 @@
-"""Group rows by way of numbers, in a fraction of the time that Polars takes with several keys."""
+"""Group rows by way of numbers, in a fraction of the time that Polars takes with several keys.
+
+Most methods of a Series plan a query, which costs as much as the work on 20,000 rows, and holds the
+GIL. Indexing and `cast` do not, so this module and its neighbours keep to those, and to NumPy.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -6,8 +10,9 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
-from .distinct import distinct
+from .distinct import dictionary_encode
 from .native import HAS_SCANNER, scanner
 
 Numbers = np.ndarray[Any, np.dtype[np.int64]]
@@ -20,9 +25,13 @@ class Groups:
     def __init__(self, rows: pl.DataFrame) -> None:
         self._rows = rows
         varied = [column for column in rows if column.null_count() < len(column)]
-        self._texts = {each.name: distinct(each) for each in varied if each.dtype == pl.String}
-        plain = [self._texts[each.name][1] if each.name in self._texts else each for each in varied]
-        integers = [each for column in plain for each in _integers(column)]
+        self._texts = {
+            column.name: dictionary_encode(column) for column in varied if column.dtype == pl.String
+        }
+        integers = [codes.astype(np.int64) for _, codes in self._texts.values()]
+        integers += [
+            each for column in varied if column.dtype != pl.String for each in _integers(column)
+        ]
         self.numbers, self.first_rows = numbered(integers, rows.height)
 
     def __len__(self) -> int:
@@ -33,9 +42,9 @@ class Groups:
         """A row for each group. Its texts are copies, which keep no block of a log alive."""
         firsts = pl.Series(self.first_rows)
         return pl.DataFrame(
-            coded[0].gather(coded[1].gather(firsts))
+            pl.Series(column.name, coded[0])[pl.Series(coded[1].take(self.first_rows))]
             if (coded := self._texts.get(column.name))
-            else column.rechunk().gather(firsts)
+            else column.rechunk()[firsts]
             for column in self._rows
         )
 
@@ -43,7 +52,7 @@ class Groups:
         """Those of each group, in order."""
         # NumPy sorts numbers of 16 bits by counting.
         narrow = self.numbers.astype(np.uint16) if len(self) <= 1 << 16 else self.numbers
-        ends = self.count().cum_sum().to_numpy()
+        ends = self.count().to_numpy().cumsum()
         return np.split(narrow.argsort(kind="stable"), ends)[:-1]
 
     def count(self) -> pl.Series:
@@ -121,7 +130,7 @@ def _integers(column: pl.Series) -> Iterator[Numbers]:
     if fits_integers(column):
         yield as_integers(column, 0)
         if column.has_nulls():
-            yield as_integers(column.is_null(), 0)
+            yield _is_valid(column.rechunk().to_arrow()).astype(np.int64)
     else:
         yield _numbered_by_polars([column])[0]
 
@@ -133,7 +142,14 @@ def fits_integers(column: pl.Series) -> bool:
 
 
 def as_integers(column: pl.Series, null: int) -> Numbers:
-    plain = column.to_physical()
-    if plain.has_nulls():
-        plain = plain.cast(pl.Int64, wrap_numerical=True).fill_null(null)
-    return plain.to_numpy().astype(np.int64, copy=False)
+    plain = column.cast(pl.Int64, wrap_numerical=True)
+    if not plain.has_nulls():
+        return plain.to_numpy()
+    array = plain.rechunk().to_arrow()
+    values = np.frombuffer(array.buffers()[1], np.int64)[array.offset :][: len(array)]
+    return np.where(_is_valid(array), values, null)
+
+
+def _is_valid(array: pa.Array) -> Any:
+    bits = np.unpackbits(np.frombuffer(array.buffers()[0], np.uint8), bitorder="little")
+    return bits[array.offset :][: len(array)].view(bool)

@@ -28,7 +28,7 @@ def sorted_by(
 def ranks(texts: pl.Series) -> pl.Series:
     """Numbers that sort as the texts do."""
     few, codes = distinct(texts)
-    return few.rank("ordinal").gather(codes)
+    return few.rank("ordinal")[codes]
 
 
 def _digits(key: pl.Series, descending: bool) -> Iterator[Any]:

@@ -108,7 +108,7 @@ def _united(name: str, tables: Iterable[pa.Table]) -> pl.Series:
     starts = np.cumsum([0, *(len(each.dictionary) for each in coded[:-1])], dtype=np.uint32)
     codes += pl.Series(starts.repeat([len(each) for each in coded]))
     # The gathered strings are views of the dictionary, so the batch stays small in memory.
-    return pl.Series(name, pa.concat_arrays([each.dictionary for each in coded])).gather(codes)
+    return pl.Series(name, pa.concat_arrays([each.dictionary for each in coded]))[codes]
 
 
 def _as_coded(array: pa.Array) -> pa.DictionaryArray:

@@ -61,7 +61,7 @@ class Cut:
             if micros is not None:
                 return self._series(pa.timestamp("us", "UTC"), micros)
         texts, codes = self.dictionary()
-        return type.convert(texts(), options).gather(codes)
+        return type.convert(texts(), options)[codes]
 
     def _series(self, type: Any, values: Numbers, valid: bytes | None = None, *more: bytes) -> Any:
         buffers = [None if each is None else pa.py_buffer(each) for each in (valid, values, *more)]
@@ -79,4 +79,4 @@ class CodedCut(Cut):
         return CodedCut(self._texts, self._codes.take(rows))
 
     def __call__(self) -> pl.Series:
-        return self._texts().gather(self._codes)
+        return self._texts()[self._codes]

@@ -57,7 +57,7 @@ class Fields:
             return function(self.value(name))
         texts, codes = cut.dictionary()
         type = self.layout.types.get(name, FIELD_TYPES["text"])
-        return function(type.convert(texts(), self.options)).gather(codes)
+        return function(type.convert(texts(), self.options))[codes]
 
     def cut(self, name: str) -> Cut | None:
         """The field's spans, if the scanner found it."""
