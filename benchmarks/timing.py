@@ -1,12 +1,10 @@
 """Time whole commands, and print them as rows of one table."""
 
 import json
-import os
 import shutil
 import statistics
 import subprocess
 import sys
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
@@ -15,6 +13,13 @@ from pathlib import Path
 import polars as pl
 
 ROOT = Path(__file__).parent.parent
+# A child's peak memory starts at its parent's, so a small process starts each command.
+_TIMER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=sys.stderr, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 @dataclass(frozen=True)
@@ -82,12 +87,13 @@ def _once(command: Sequence[str], output: Path) -> tuple[float, int]:
     output.mkdir(parents=True)
     line = [part.replace("{output}", str(output)) for part in command]
     log = output.with_suffix(".log")
-    start = time.perf_counter()
-    with log.open("w") as file, subprocess.Popen(line, cwd=ROOT, stdout=file, stderr=file) as child:
-        _, status, usage = os.wait4(child.pid, 0)
-    if status:
+    with log.open("w") as file:
+        timer = [sys.executable, "-S", "-c", _TIMER, *line]
+        timed = subprocess.run(timer, cwd=ROOT, stdout=subprocess.PIPE, stderr=file, check=False)
+    if timed.returncode:
         raise RuntimeError(f"{' '.join(line)} failed:\n{log.read_text()[-2000:]}")
-    return time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    seconds, peak = timed.stdout.split()
+    return float(seconds), int(peak) * (1 if sys.platform == "darwin" else 1024)
 
 
 def print_row(name: str, seconds: float, megabytes: float | None, remark: str) -> None:
