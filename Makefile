@@ -22,7 +22,7 @@ check-scanner:
 	cd native && cargo clippy --locked --all-targets --features python -- -D warnings
 	cd native && cargo test --locked --quiet
 
-# It needs a nightly Rust, and `cargo install cargo-fuzz`.
+# It needs a nightly Rust, and `cargo install --locked cargo-fuzz`.
 fuzz: $(INSTALLED)
 	$(BIN)/python -m tests.fuzz_seeds native/fuzz/corpus/scan
 	cd native && cargo +nightly fuzz run --sanitizer none scan -- -max_total_time=$(or $(SECONDS),180)

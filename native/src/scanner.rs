@@ -14,9 +14,12 @@ use crate::traces::Traces;
 pub struct Matched {
     /// Their indexes among the lines that were scanned.
     pub lines: Vec<u64>,
-    /// Line by line, where each field starts and ends.
-    fields: Vec<[u32; 2]>,
+    /// For each group of lines, field by field. One field is then read without the others.
+    fields: Vec<[Span; GROUP]>,
 }
+
+/// So many spans fill two of the processor's cache lines.
+const GROUP: usize = 16;
 
 pub struct Scanned {
     /// By layout.
@@ -103,18 +106,26 @@ impl Scanner {
 impl Matched {
     /// The spans of the layout's field of this number.
     pub fn spans(&self, field: usize) -> Vec<Span> {
-        let width = self.fields.len() / self.lines.len().max(1);
-        let places = self.fields.iter().skip(field).step_by(width.max(1));
-        places.map(|&[start, end]| span::span(start as usize, end as usize)).collect()
+        let width = self.fields.len() / self.lines.len().div_ceil(GROUP).max(1);
+        let groups = self.fields.iter().skip(field).step_by(width.max(1));
+        let mut spans = groups.copied().collect::<Vec<_>>().into_flattened();
+        spans.truncate(self.lines.len());
+        spans
     }
 
     fn add(&mut self, index: usize, fields: &[[u32; 2]], lines: usize) {
         // The layout of the first line mostly has all the others too.
         if index == 0 {
             self.lines.reserve(lines);
-            self.fields.reserve(lines * fields.len());
+            self.fields.reserve(lines.div_ceil(GROUP) * fields.len());
+        }
+        let (first, place) = (self.lines.len() / GROUP * fields.len(), self.lines.len() % GROUP);
+        if place == 0 {
+            self.fields.resize(first + fields.len(), [0; GROUP]);
+        }
+        for (group, &[start, end]) in self.fields[first..].iter_mut().zip(fields) {
+            group[place] = span::span(start as usize, end as usize);
         }
         self.lines.push(index as u64);
-        self.fields.extend_from_slice(fields);
     }
 }
