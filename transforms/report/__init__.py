@@ -30,7 +30,7 @@ from ..typed import Transform, table_of, typed
 from .clients import CLIENTS, ClientSection
 from .sections import AccessSection, ApplicationSection, FunnelSection, report_buckets
 
-# Aggregating takes some thirty queries, whose fixed cost is half the work of a single block.
+# Aggregating takes some thirty queries, whose fixed cost is more than the work of a single block.
 _GATHERED_BYTES = 96 << 20
 _FUNNEL_TABLES = ("funnel", "funnel_dropouts", "funnel_splits")
 
