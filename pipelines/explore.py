@@ -2,11 +2,13 @@
 
 import json
 import os
+import signal
 import sys
 import threading
 import webbrowser
 from argparse import Namespace
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date, time
 from typing import TYPE_CHECKING, Any
@@ -19,7 +21,7 @@ from .cli.command import Command
 from .cli.flags import QUERYING, Flag, measure_flag, switch, to_count
 from .cli.following import FOLLOW, following, live_query, start_of
 from .cli.main import run_command
-from .launch.signals import hangup_as_interrupt
+from .launch.signals import handling, hangup_as_interrupt
 
 if TYPE_CHECKING:
     from beamlogs import Explorer, Query, Totals
@@ -52,15 +54,17 @@ def _launch(settings: Namespace, beam_args: list[str]) -> int:
 def _follow(settings: Namespace, beam_args: list[str]) -> int:
     from beamlogs import Explorer
 
+    status = 0
     with hangup_as_interrupt(), Explorer(settings.port or 0) as explorer:
         query, wanted = live_query(settings, beam_args), {"hits": True, "events": True}
         with following(settings, query, wanted, start=start_of(query, "start")) as reader:
             totals = explorer.follow(reader, list(_arguments(settings, query)))
-            if reader.is_stopped:
-                return 0
-            status = _tell(totals)
-            _serve(explorer, settings)
-            return status
+            # From here on, a signal that only stopped the reader would leave the server running.
+            with handling(signal.SIGINT, signal.default_int_handler), suppress(KeyboardInterrupt):
+                if not reader.is_stopped:
+                    status = _tell(totals)
+                    _serve(explorer, settings)
+    return status
 
 
 def _tell(totals: "Totals") -> int:

@@ -56,7 +56,7 @@ class Explorer:
     def __exit__(self, *raised: object) -> None:
         self._held.close()
         # A failure in the reading thread comes as an interrupt, which may be before `serve`.
-        if self._failure and raised[0] is KeyboardInterrupt:
+        if self._failure and raised[0] in (None, KeyboardInterrupt):
             raise self._failure
 
     def load(self, query: Query, arguments: Sequence[str] = ("LOGS",)) -> Totals:

@@ -8,9 +8,9 @@ from argparse import Namespace
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
-from beamlogs import ParseOptions, Selection, UsageError
+from beamlogs import Budget, ParseOptions, Selection, UsageError
 from beamlogs.model.brokers import is_broker
 
 from ..launch.signals import handling
@@ -24,7 +24,7 @@ from .stream_flags import KAFKA_OPTIONS
 if TYPE_CHECKING:
     import polars as pl
 
-    from beamlogs import Following, LiveBlock, Query
+    from beamlogs import Following, LiveBlock, LiveInput, Query
 
 # Not in a config, which would keep every command from ending.
 FOLLOW = (
@@ -81,8 +81,10 @@ def start_of(query: "Query", otherwise: str) -> Any:
     return since if isinstance(since := query.selection.since, datetime) else otherwise
 
 
-def farewell(reader: "Following") -> int:
-    """Account for the lines, with the warnings that only the whole can give."""
+def farewell(reader: "Following", settings: Namespace) -> int:
+    """Account for the lines. Input that came to its end is judged as that of a bounded run is."""
+    if not reader.is_stopped and cast("LiveInput", reader.query.input).has_ended:
+        Budget(settings.max_bad_records).check_whole(reader.totals)
     totals = replace(reader.totals, warnings=set())
     return tell_totals(totals.summary({}), totals.examples)
 

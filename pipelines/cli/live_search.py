@@ -28,7 +28,7 @@ def follow_search(
             sys.stdout.flush()
             if left and (left := left - found.height) <= 0:
                 break
-    return farewell(reader)
+    return farewell(reader, settings)
 
 
 def _matches(reader: "Following", text: str | None, last: int | None) -> "Iterator[pl.DataFrame]":

@@ -62,7 +62,7 @@ def follow_top(new_step: Callable[[Any], Any], settings: Namespace, beam_args: l
                 due, lines = began + max(pause, 4 * (time.monotonic() - began)), reader.totals.lines
     if due and top.window.has_changed:
         _draw(top, step, reader, out, settings.timezone)
-    return farewell(reader)
+    return farewell(reader, settings)
 
 
 def _draw(top: Any, step: "TopStep", reader: "Following", out: LiveAnswer, zone: str) -> None:

@@ -133,3 +133,17 @@ def test_ingest_stores_a_pipe_while_it_is_open(piped, tmp_path, monkeypatch):
     assert beamlogs.read(store).select("source", "offset").sort("offset").rows() == [
         (pipe, number * len(as_bytes([hit()]))) for number in range(4)
     ]
+
+
+@pytest.mark.parametrize(("flags", "status"), [([], 1), (["--max_bad_records", "30"], 0)])
+def test_a_pipe_that_ends_is_held_to_the_budget(piped, capsys, flags, status):
+    assert main(["search", piped([hit(), *["junk"] * 30]), "--follow", *flags]) == status
+    assert ("too many bad records" in capsys.readouterr().err) == bool(status)
+
+
+def test_explore_ends_at_a_signal_that_comes_just_before_it_serves(write_log, monkeypatch):
+    served = []
+    monkeypatch.setattr("pipelines.explore._tell", lambda _: signal.raise_signal(signal.SIGTERM))
+    monkeypatch.setattr(beamlogs.Explorer, "serve", served.append)
+    assert main(["explore", str(write_log([hit()])), "--follow", "--no_browser"]) == 0
+    assert served == []
