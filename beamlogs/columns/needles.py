@@ -71,10 +71,7 @@ def _longest(pieces: Iterable[str]) -> Needles:
 
 def _of_network(network: ipaddress.IPv4Network | ipaddress.IPv6Network) -> Needles:
     if isinstance(network, ipaddress.IPv6Network):
-        # Zeros may be left out, and the last two groups may be written as an IPv4 address.
-        groups = network.network_address.exploded.split(":")[: min(network.prefixlen // 16, 6)]
-        groups = [group.lstrip("0") for group in reversed(groups)]
-        return None if network.overlaps(_MAPPED) else _longest(groups)
+        return None if network.overlaps(_MAPPED) else _of_ipv6(network)
     octets = str(network.network_address).split(".")[: network.prefixlen // 8]
     if len(octets) < 2:
         return None
@@ -83,6 +80,17 @@ def _of_network(network: ipaddress.IPv4Network | ipaddress.IPv6Network) -> Needl
     padded |= {".".join([*octets[:count], "0"]) for count in range(2, len(octets))}
     mapped = {f"ffff:{int(network.network_address) >> 16:0{width}x}:" for width in range(1, 5)}
     return frozenset({".".join(octets) + "." * (len(octets) < 4), *padded, *mapped})
+
+
+def _of_ipv6(network: ipaddress.IPv6Network) -> Needles:
+    """By the last group that is long enough, since the first ones are a whole provider's."""
+    packed = network.network_address.packed
+    for at in reversed(range(0, network.prefixlen // 16 * 2, 2)):
+        # Zeros may be left out, and the last two groups may be written as an IPv4 address.
+        high, low = packed[at : at + 2]
+        if len(group := f"{high << 8 | low:x}") >= _SHORTEST:
+            return frozenset([group, *[f"{high}.{low}"] * (at >= 12)])
+    return None
 
 
 def _of_node(node: Any, columns: Collection[str]) -> Needles:

@@ -169,6 +169,17 @@ def test_the_needles_of_a_condition(condition, expected):
     assert needles.of_condition(condition, ["host"]) == expected
 
 
+@pytest.mark.parametrize(
+    "logged", ["2001:db8::a01:203", "2001:0DB8:0:0:0:0:0A01:0203", "2001:db8::10.1.2.3"]
+)
+def test_each_spelling_of_an_ipv6_address_passes_the_sieve_and_its_neighbours_do_not(logged):
+    need(HAS_SCANNER, "the scanner")
+    sieve = Sieve(needles.of_clients(["2001:db8::a01:203"]), Parser(ParseOptions()))
+    lines = [hit(0, "/", client) for client in ("2001:db8::a01:7", logged, "2001:db8::1")]
+    kept, _ = sieve.sift([Segment("sample", 0, as_bytes(lines))])
+    assert [each.data for each in kept] == [as_bytes(lines[1:2])]
+
+
 @pytest.fixture
 def rotated(write_log):
     """Three days, two apart. Each archive is cut short, which only unpacking it can show."""
