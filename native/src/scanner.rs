@@ -1,6 +1,6 @@
 //! Give each line to the first layout that matches it.
 
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use crate::matcher::{Matcher, Outcome};
 use crate::prefilter::{Layouts, Needs, Prefilter};
@@ -39,53 +39,65 @@ struct Cache {
 }
 
 pub struct Scanner {
-    layouts: Layouts,
+    patterns: Vec<String>,
+    /// Most logs need only the first layout, and to compile all takes as long as 100,000 lines.
+    first: Layouts,
+    all: OnceLock<Layouts>,
     /// Each thread takes one.
     idle: Mutex<Vec<Cache>>,
 }
 
+/// A layout's program does not depend on those after it.
+fn compile(patterns: &[String]) -> Layouts {
+    let mut tables = Tables::default();
+    let (mut programs, mut needs) = (Vec::new(), Vec::new());
+    for pattern in patterns {
+        let regex = regex_syntax::parse(pattern).ok();
+        let program = Program::new(regex.as_ref(), &mut tables);
+        needs.push(Needs::new(regex.as_ref(), &program, &tables));
+        programs.push(program);
+    }
+    Layouts { programs, needs, tables }
+}
+
 impl Scanner {
     pub fn new(patterns: &[String]) -> Scanner {
-        let mut tables = Tables::default();
-        let (mut programs, mut needs) = (Vec::new(), Vec::new());
-        for pattern in patterns {
-            let regex = regex_syntax::parse(pattern).ok();
-            let program = Program::new(regex.as_ref(), &mut tables);
-            needs.push(Needs::new(regex.as_ref(), &program, &tables));
-            programs.push(program);
-        }
-        Scanner { layouts: Layouts { programs, needs, tables }, idle: Mutex::default() }
+        let first = compile(&patterns[..patterns.len().min(1)]);
+        Scanner { patterns: patterns.to_vec(), first, all: OnceLock::new(), idle: Mutex::default() }
+    }
+
+    fn all(&self) -> &Layouts {
+        self.all.get_or_init(|| compile(&self.patterns))
     }
 
     pub fn fields(&self, layout: usize) -> &[String] {
-        &self.layouts.programs[layout].fields
+        &if layout == 0 { &self.first } else { self.all() }.programs[layout].fields
     }
 
     /// The lines must be UTF-8, with no line feed.
     pub fn scan(&self, data: &[u8], lines: &[Span]) -> Scanned {
-        let Layouts { programs, tables, .. } = &self.layouts;
         let idle = self.idle.lock().ok().and_then(|mut idle| idle.pop());
         let Cache { mut prefilter, mut traces, mut likely } = idle.unwrap_or_default();
-        traces.resize_with(programs.len(), Traces::default);
-        let mut matched: Vec<Matched> = programs.iter().map(|_| Matched::default()).collect();
+        traces.resize_with(self.patterns.len(), Traces::default);
+        let mut matched: Vec<Matched> = self.patterns.iter().map(|_| Matched::default()).collect();
         let (mut matcher, mut unsure) = (Matcher::default(), Vec::new());
         for (index, (place, line)) in span::texts(data, lines).enumerate() {
             let Some(line) = line else { continue };
             let (start, end) = (span::start(place), span::end(place));
-            let mut attempt = |layout: usize| {
+            let mut attempt = |Layouts { programs, tables, .. }: &Layouts, layout: usize| {
                 let (program, traces) = (programs.get(layout)?, &mut traces[layout]);
                 let outcome = matcher.run(program, traces, tables, data, (start, end));
                 (outcome != Outcome::NoMatch).then_some((layout, outcome))
             };
             // The first layout has none before it to rule out.
-            let first = if likely == 0 { attempt(0) } else { None };
+            let first = if likely == 0 { attempt(&self.first, 0) } else { None };
             let found = first.or_else(|| {
                 let left = prefilter.candidates(
-                    &self.layouts,
+                    self.all(),
                     line,
                     if likely == 0 { usize::MAX } else { likely },
                 );
-                left.iter().find_map(|&layout| attempt(layout))
+                left.iter().find_map(|&layout| attempt(self.all(), layout))
             });
             match found {
                 Some((layout, Outcome::Match)) => {
