@@ -13,10 +13,9 @@ from typing import Any
 import polars as pl
 
 from ..analysis.anonymize import AnonymizeIpsStep
-from ..analysis.patterns.step import MinePatternsStep
 from ..analysis.search import PLACE
 from ..analysis.top import ROWS_CUT, TopStep
-from ..columns.geo.lookup import Databases
+from ..columns.geo.given import Databases
 from ..columns.masking import Masking, mask_batch
 from ..columns.plan import Expression
 from ..columns.question import Question
@@ -156,6 +155,8 @@ class Query:
 
     def patterns(self) -> pl.DataFrame:
         """The table `patterns` that the transform `MinePatterns` gives."""
+        from ..analysis.patterns.step import MinePatternsStep
+
         mine = MinePatternsStep()
 
         def describe(logs: LogFlows) -> tuple[Flow, LogFlows]:

@@ -10,7 +10,7 @@ import polars as pl
 
 from ..analysis.anonymize import RedactStep
 from ..columns.fields import IDS
-from ..columns.geo.lookup import Databases
+from ..columns.geo.given import Databases
 from ..columns.question import Question
 from ..columns.selection import selection_columns
 from ..columns.steps import AddColumnsStep, DeriveStep, SelectRecordsStep, WhereStep

@@ -13,7 +13,6 @@ from ..io.encoding import decode_part
 from ..io.folder import SUMMARY, OutputFolder
 from ..io.storages import storage_for
 from ..model.tables import REJECTS, Table
-from ..streaming.output import read_manifest
 
 _PARTS_SORTED = 3
 
@@ -43,7 +42,7 @@ class Results:
 
     def stream_settings(self) -> dict[str, str]:
         """The settings with which a stream took the folder, if one has."""
-        return dict(read_manifest(self._folder).get("settings", {}))
+        return dict(self._folder.stream_manifest().get("settings", {}))
 
     def head(self, table: str, rows: int = 10, declared: Table | None = None) -> pl.DataFrame:
         """The first rows of a bounded run's table, to show.

@@ -31,7 +31,7 @@ from ..streaming.journal import Journal
 from ..streaming.kafka import KafkaFeeds
 from ..streaming.ledger import RunningAccount
 from ..streaming.local import StreamRun
-from ..streaming.output import claim, read_manifest, write_rejects, write_window
+from ..streaming.output import claim, write_rejects, write_window
 from ..streaming.progress import Feeds
 from ..streaming.summary_file import summary_file
 from ..streaming.watched import Watched
@@ -95,7 +95,7 @@ class StreamSource:
         self._folder = as_closed_as_logs(self._folder, begin)
         if may_resume:
             # A stream that goes on keeps the columns that it started with.
-            self._formats = read_manifest(self._folder).get("formats", self._formats)
+            self._formats = self._folder.stream_manifest().get("formats", self._formats)
         return choose_tables(partial(self._parser.table, formats=self._formats), *self._columns)
 
 

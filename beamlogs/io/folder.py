@@ -59,6 +59,11 @@ class OutputFolder:
     def holds_stream(self) -> bool:
         return self.storage.exists(self.path(STREAM_MANIFEST))
 
+    def stream_manifest(self) -> dict[str, Any]:
+        """What the stream that has used this folder was started with. Empty if there was none."""
+        exists = self.storage.exists(self.path(STREAM_MANIFEST))
+        return json.loads(self.read(STREAM_MANIFEST)) if exists else {}
+
     def read(self, name: str) -> bytes:
         with self.storage.open(self.path(name)) as file:
             return file.read()

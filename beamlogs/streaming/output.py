@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
 
 import polars as pl
 
@@ -53,17 +52,11 @@ def digest(batch: pl.DataFrame) -> str:
     return hashlib.blake2s(batch.sort(pl.all()).write_csv().encode(), digest_size=8).hexdigest()
 
 
-def read_manifest(folder: OutputFolder) -> dict[str, Any]:
-    """What the stream that has used this folder was started with. Empty if there was none."""
-    exists = folder.storage.exists(folder.path(STREAM_MANIFEST))
-    return json.loads(folder.read(STREAM_MANIFEST)) if exists else {}
-
-
 def claim(
     folder: OutputFolder, settings: Mapping[str, str], formats: list[str], resumes: bool = True
 ) -> None:
     """Take the folder for a stream, unless its parts would mix with others."""
-    earlier = read_manifest(folder)
+    earlier = folder.stream_manifest()
     if earlier and (has_results(folder) or Journal(folder).read(0)):
         changed = sorted(
             name

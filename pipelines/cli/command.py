@@ -59,7 +59,14 @@ class Command:
         return (*self.own_flags, *(flag for flag in shared if flag.name not in own))
 
 
-def all_commands() -> dict[str, Command]:
+def command_names() -> list[str]:
     package = importlib.import_module("..", __package__)
-    names = [module.name for module in pkgutil.iter_modules(package.__path__) if not module.ispkg]
-    return {name: importlib.import_module(f".{name}", package.__name__).COMMAND for name in names}
+    return [module.name for module in pkgutil.iter_modules(package.__path__) if not module.ispkg]
+
+
+def load_command(name: str) -> Command:
+    return importlib.import_module(f"..{name}", __package__).COMMAND
+
+
+def all_commands() -> dict[str, Command]:
+    return {name: load_command(name) for name in command_names()}

@@ -14,7 +14,7 @@ from beamlogs.analysis.anonymize import AnonymizeIpsStep
 from beamlogs.analysis.sessionize import SessionizeStep, build_sessions
 from beamlogs.api.reading import ReadLogsStep
 from beamlogs.api.refinement import Refinement, Wanted
-from beamlogs.columns.geo.lookup import Databases
+from beamlogs.columns.geo.given import Databases
 from beamlogs.columns.steps import FoldRoutesStep
 from beamlogs.engine.flow import Flow
 from beamlogs.engine.logs import LogFlows

@@ -15,20 +15,22 @@ from beamlogs.model.notices import listeners
 from ..launch.memory_watch import ADVICE, is_out_of_memory
 from ..launch.signals import sigterm_as_interrupt
 from .answers import answer_of
-from .command import Command, all_commands
+from .command import Command, all_commands, command_names, load_command
 from .settings import read_settings
 from .startup import start_up
 from .terminal import WithoutTracebacks, printable, say
 
 FAILED, REFUSED, INTERRUPTED = 1, 2, 130
+# It imports most of what any run in this process needs.
+_READING = "beamlogs.api.refinement"
 _WRAPPED_INTERRUPT = re.compile(r"^KeyboardInterrupt \[while running", re.MULTILINE)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     name, *rest = (sys.argv[1:] if argv is None else argv) or [""]
+    if name in command_names():
+        return run_command(load_command(name), rest, on_beam=False)
     commands = all_commands()
-    if name in commands:
-        return run_command(commands[name], rest, on_beam=False)
     if name == "--version":
         from importlib.metadata import version
 
@@ -56,7 +58,7 @@ def run_command(command: Command, argv: Sequence[str] | None = None, on_beam: bo
         if command.run:
             return command.run(settings)
         if command.follow and settings.follow:
-            start_up("polars")
+            start_up(_READING)
             return command.follow(settings, beam_args)
         # Beam's own flags for its local runner ask for that runner.
         if "runner" in settings and (on_beam or any(a.startswith("--direct_") for a in beam_args)):
@@ -68,7 +70,7 @@ def run_command(command: Command, argv: Sequence[str] | None = None, on_beam: bo
             from ..launch.stream_checks import launch
 
             return launch(command, settings, beam_args, argv)
-        start_up("beamlogs.transforms" if getattr(settings, "runner", None) else "polars")
+        start_up("beamlogs.transforms" if getattr(settings, "runner", None) else _READING)
         if command.launch:
             return command.launch(settings, beam_args)
         from .running import run_job, with_folder

@@ -1,5 +1,6 @@
 """Shorten a command's run in ways that only the owner of a process may."""
 
+import atexit
 import ctypes
 import gc
 import importlib
@@ -27,6 +28,8 @@ def start_up(module: str) -> None:
     importlib.import_module(module)
     gc.freeze()
     gc.enable()
+    # Its last search, as Python ends, takes a tenth of a second and frees nothing that matters.
+    atexit.register(gc.freeze)
 
 
 def _reuse_buffers() -> None:
