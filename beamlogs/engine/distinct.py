@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,11 @@ from .native import HAS_SCANNER, scanner
 _FEWEST_ROWS = 64
 # A log repeats itself within a few lines, if at all.
 _SAMPLED_ROWS = 1024
+
+
+def from_arrow(array: pa.Array, name: str = "") -> pl.Series:
+    """With no copy. Given the array itself, Polars would first import `pyarrow.compute`."""
+    return pl.Series(SimpleNamespace(__arrow_c_array__=array.__arrow_c_array__)).alias(name)
 
 
 def as_views(column: pl.Series) -> list[pa.Array]:
@@ -58,7 +64,7 @@ def repeats(column: pl.Series) -> bool:
 def distinct(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Each text once, null among them, and for each row the index of its text."""
     few, codes = dictionary_encode(texts if texts.dtype == pl.String else texts.cast(pl.String))
-    return pl.Series(texts.name, few), pl.Series(codes)
+    return from_arrow(few, texts.name), pl.Series(codes)
 
 
 def per_text(function: Callable[[pl.Series], pl.Series], texts: pl.Series) -> pl.Series:
@@ -74,4 +80,4 @@ def digests(texts: pl.Series, digits: int) -> pl.Series:
         hexes = [hashlib.blake2s(each).hexdigest()[:digits] for each in encoded]
         return pl.Series(hexes, dtype=pl.String)
     offsets = np.arange(len(texts) + 1, dtype=np.int64) * digits
-    return pl.Series(_texts_of(offsets, scanner.blake2s(_chunks_of(texts), digits)))
+    return from_arrow(_texts_of(offsets, scanner.blake2s(_chunks_of(texts), digits)))

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from .distinct import dictionary_encode
+from .distinct import dictionary_encode, from_arrow
 from .native import HAS_SCANNER, scanner
 
 Numbers = np.ndarray[Any, np.dtype[np.int64]]
@@ -42,7 +42,7 @@ class Groups:
         """A row for each group. Its texts are copies, which keep no block of a log alive."""
         firsts = pl.Series(self.first_rows)
         return pl.DataFrame(
-            pl.Series(column.name, coded[0])[pl.Series(coded[1].take(self.first_rows))]
+            from_arrow(coded[0], column.name)[pl.Series(coded[1].take(self.first_rows))]
             if (coded := self._texts.get(column.name))
             else column.rechunk()[firsts]
             for column in self._rows

@@ -80,7 +80,7 @@ _ELSEWHERE = re.compile(
 )
 _SEPARATORS = re.compile("[-_@ ]")
 _ENDS = {
-    field: [re.compile(rf"(?:^|\.){end.replace(' ', '[.]?')}$") for end in ends.split(", ")]
+    field: [rf"(?:^|\.){end.replace(' ', '[.]?')}$" for end in ends.split(", ")]
     for field, (_, ends) in _MEANINGS.items()
 }
 
@@ -97,7 +97,7 @@ def meanings_of(key: str) -> dict[str, int]:
     found: dict[str, int] = {}
     for field, ends in _ENDS.items():
         for rank, end in enumerate(ends):
-            fits = end.search(spelled if "_" in end.pattern else plain)
+            fits = re.search(end, spelled if "_" in end else plain)
             if fits and (not is_header or "header" in fits[0]):
                 found.setdefault(field, rank)
     return found

@@ -39,11 +39,10 @@ class Owners:
         for name, networks in self.networks.items():
             for network in networks:
                 bits = network.max_prefixlen - network.prefixlen
-                for byte in range(network[0].packed[0], network[-1].packed[0] + 1):
-                    starts = self._index.setdefault((network.version, byte), {}).setdefault(
-                        bits, {}
-                    )
-                    starts.setdefault(int(network[0]) >> bits, []).append(name)
+                first, shift = int(network.network_address), network.max_prefixlen - 8
+                for byte in range(first >> shift, (first + (1 << bits) - 1 >> shift) + 1):
+                    sizes = self._index.setdefault((network.version, byte), {})
+                    sizes.setdefault(bits, {}).setdefault(first >> bits, []).append(name)
 
     def of(self, client: str) -> tuple[str, ...]:
         if not self._index or (address := to_address(client)) is None:

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from ..engine.distinct import from_arrow
 from ..engine.native import scanner
 from ..formats import times
 from ..formats.field_types import FIELD_TYPES, FieldType
@@ -70,7 +71,7 @@ class Cut:
 
     def _series(self, type: Any, values: Numbers, valid: bytes | None = None, *more: bytes) -> Any:
         buffers = [None if each is None else pa.py_buffer(each) for each in (valid, values, *more)]
-        return pl.Series(pa.Array.from_buffers(type, len(self.spans), buffers))
+        return from_arrow(pa.Array.from_buffers(type, len(self.spans), buffers))
 
 
 class CodedCut(Cut):

@@ -4,6 +4,7 @@ Syslog and its like are carriers: their message may be a line in another format,
 So does the message of any event, if it is a request.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -49,9 +50,11 @@ class Layers:
 
     def first_record(self, lines: Lines) -> int | None:
         """The row of the first line that starts a record, whatever stands above the block."""
-        starts = ~lines.text(np.arange(lines.count)).str.contains(_NO_START).to_numpy()
-        if self._bare and starts[:1].all() and self._bare.first_record(lines) == 0:
+        # Each range of a file asks twice, and mostly it is the first line.
+        may_start = not re.search(_NO_START, lines.data.partition(b"\n")[0].decode())
+        if self._bare and may_start and self._bare.first_record(lines) == 0:
             return 0
+        starts = ~lines.text(np.arange(lines.count)).str.contains(_NO_START).to_numpy()
         found = self._all(lines, np.zeros(lines.count, np.int8), whole=False)
         return min((int(row) for f in found for row in f.rows[starts[f.rows]][:1]), default=None)
 

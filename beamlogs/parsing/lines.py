@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from ..engine.distinct import from_arrow
 from ..engine.native import HAS_SCANNER, scanner
 from ..model.errors import RunFailed
 from .segments import MAX_LINE, Segment, has_ascii_lines
@@ -57,7 +58,7 @@ class Lines:
         offsets = np.column_stack([self.starts.take(rows), self.ends.take(rows)])
         buffers = [None, pa.py_buffer(offsets), pa.py_buffer(self.data)]
         pieces = pa.Array.from_buffers(pa.large_string(), offsets.size - 1, buffers)
-        text = pl.Series(pieces).gather_every(2)
+        text = from_arrow(pieces).gather_every(2)
         return text.str.strip_chars_start("\0\ufeff") if self.is_padded.take(rows).any() else text
 
     @cached_property
@@ -82,7 +83,7 @@ class Lines:
 
     def sources(self, rows: Numbers) -> pl.Series:
         names = pl.Series([segment.source for segment in self.segments], dtype=pl.String)
-        return names.gather(self.segment_numbers.take(rows))
+        return names[self.segment_numbers.take(rows)]
 
 
 def pick(values: Numbers, rows: Numbers) -> Numbers:

@@ -43,11 +43,13 @@ def behind_proxies(
     peers: pl.Series, forwarded: pl.Series | None, options: ParseOptions
 ) -> pl.Series:
     """A peer may itself be a list. With no peer, the last hop is the one that the server saw."""
+    if forwarded is None and not peers.str.contains("[, ]").any():
+        return clean(peers)
     trust = _trust(tuple(options.trusted_proxies), tuple(options.cdn_ranges))
     if forwarded is not None:
         joined = pl.concat_str(forwarded, peers, separator=",", ignore_nulls=True)
-        return per_text(lambda few: _walk(few, trust), pl.select(joined).to_series())
-    return _walk(peers, trust) if peers.str.contains("[, ]").any() else clean(peers)
+        peers = pl.select(joined).to_series()
+    return per_text(lambda few: _walk(few, trust), peers)
 
 
 def _walk(chains: pl.Series, trust: _Trust) -> pl.Series:
