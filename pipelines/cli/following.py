@@ -81,10 +81,15 @@ def start_of(query: "Query", otherwise: str) -> Any:
     return since if isinstance(since := query.selection.since, datetime) else otherwise
 
 
-def farewell(reader: "Following", settings: Namespace) -> int:
-    """Account for the lines. Input that came to its end is judged as that of a bounded run is."""
+def check_budget(reader: "Following", settings: Namespace) -> None:
+    """Input that came to its end is judged as that of a bounded run is."""
     if not reader.is_stopped and cast("LiveInput", reader.query.input).has_ended:
         Budget(settings.max_bad_records).check_whole(reader.totals)
+
+
+def farewell(reader: "Following", settings: Namespace) -> int:
+    """Account for the lines."""
+    check_budget(reader, settings)
     totals = replace(reader.totals, warnings=set())
     return tell_totals(totals.summary({}), totals.examples)
 

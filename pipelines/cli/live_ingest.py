@@ -10,7 +10,7 @@ from beamlogs import UsageError
 from beamlogs.model.errors import UnreadableFiles
 
 from . import terminal
-from .following import following, live_query
+from .following import check_budget, following, live_query
 
 COMMIT_SECONDS = 60
 # Of a backlog in a pipe or a topic, no more than this waits in TMPDIR.
@@ -59,4 +59,7 @@ def follow_ingest(
             if is_due or arrivals.kept_bytes > _MOST_KEPT_BYTES:
                 due = time.monotonic() + COMMIT_SECONDS
                 try_commit()
-        return commit()
+        status = commit()
+    # After the commit, since a pipe cannot give its lines again.
+    check_budget(reader, settings)
+    return status

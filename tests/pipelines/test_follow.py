@@ -141,6 +141,13 @@ def test_a_pipe_that_ends_is_held_to_the_budget(piped, capsys, flags, status):
     assert ("too many bad records" in capsys.readouterr().err) == bool(status)
 
 
+def test_ingest_stores_a_pipe_of_too_many_rejects_and_then_fails(piped, tmp_path, capsys):
+    store = str(tmp_path / "store")
+    assert main(["ingest", piped([hit(), *["junk"] * 30]), "--store", store, "--follow"]) == 1
+    assert "too many bad records" in capsys.readouterr().err
+    assert beamlogs.read(store, table="rejects").height == 30
+
+
 def test_explore_ends_at_a_signal_that_comes_just_before_it_serves(write_log, monkeypatch):
     served = []
     monkeypatch.setattr("pipelines.explore._tell", lambda _: signal.raise_signal(signal.SIGTERM))
