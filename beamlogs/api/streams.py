@@ -14,6 +14,7 @@ import polars as pl
 from ..engine.flow import Flow
 from ..engine.logs import LogFlows
 from ..io.access import Access
+from ..io.pipes import is_pipe
 from ..io.planning import Plan, plan_reading
 from ..io.publishing import WriteTablesStep, as_closed_as_logs, note_access
 from ..io.storages import Storages, output_folder
@@ -76,6 +77,11 @@ class StreamSource:
                 feeds.check()
             self._open_feeds = partial(_open_topic, self._broker)
         elif self._broker is None:
+            if pipe := next(filter(is_pipe, to_names(paths)), None):
+                raise UsageError(
+                    f"'{pipe}' is a pipe, which a stream could not read again after a restart. "
+                    "Write its lines to a file, and give that to --input."
+                )
             watched = Watched(to_names(paths), Storages(), to_names(exclude), self._folder.root)
             self.plan = plan_reading(watched.first_look(), watched.storage_for, self._parser)
             self.access = watched.access()

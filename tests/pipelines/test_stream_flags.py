@@ -40,6 +40,7 @@ def test_a_runner_that_cannot_stream_gives_the_command_that_works(runner, run):
         (["log_types"], "access logs only"),
         (["parse", "--max_delay", "soon"], "--max_delay: 'soon' is no duration"),
         (["parse", "--input", "no/such/folder"], "no folder 'no/such/folder' to watch"),
+        (["parse", "--input", "/dev/stdin"], "'/dev/stdin' is a pipe"),
         (["parse", "--input", "kafka://127.0.0.1:9/logs"], "only --input"),
     ],
 )
