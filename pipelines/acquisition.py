@@ -1,22 +1,15 @@
 """Count sessions by channel and by campaign, and the visitors who come back each week."""
 
-import sys
-from typing import TYPE_CHECKING
-
 from .cli import terminal
-from .cli.command import Command
+from .cli.command import Command, Job, Outcome, Published
 from .cli.flags import SESSION
 from .cli.main import run_command
-from .cli.outcome import Outcome, Published
 from .cli.tables import show_table, tell_of_more
-
-if TYPE_CHECKING:
-    from .cli.job import Job
 
 _ROWS_SHOWN = 10
 
 
-def _build(job: "Job") -> Outcome:
+def _build(job: Job) -> Outcome:
     from beamlogs.analysis.acquisition import AcquisitionStep
 
     count = AcquisitionStep(timezone=job.settings.timezone, anonymize_ip=job.settings.anonymize_ip)
@@ -38,4 +31,4 @@ def _build(job: "Job") -> Outcome:
 COMMAND = Command("acquisition", __doc__, SESSION, _build, prints=True)
 
 if __name__ == "__main__":
-    sys.exit(run_command(COMMAND))
+    raise SystemExit(run_command(COMMAND))

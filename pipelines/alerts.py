@@ -1,24 +1,18 @@
 """Raise the alarm, with its cause: on live logs, from cron, or as a backtest."""
 
-import sys
 from argparse import Namespace
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from beamlogs import UsageError
 
 from .cli import alerting, terminal
-from .cli.command import Command
-from .cli.flags import ALL, NOTIFY, READING, Flag, request_flags, switch
+from .cli.command import Command, Job, Outcome, Published
+from .cli.flags import ALL, NOTIFY, READING, STREAM, Flag, request_flags, switch
 from .cli.following import FOLLOW
 from .cli.main import run_command
-from .cli.outcome import Outcome, Published
-from .cli.stream_flags import STREAM
-
-if TYPE_CHECKING:
-    from .cli.job import Job
 
 _SHARED = {flag.name: flag for flag in (*READING, *STREAM, *FOLLOW)}
 _FLAGS = (
@@ -58,7 +52,7 @@ def _launch(settings: Namespace, beam_args: list[str]) -> int:
             return status
 
 
-def _build(job: "Job") -> Outcome:
+def _build(job: Job) -> Outcome:
     settings = job.settings
     if job.is_stream and (settings.notify or settings.state or not settings.output):
         raise UsageError("--streaming only writes to --output DIR. --follow sends alerts.")
@@ -95,4 +89,4 @@ def _show(step: Any, published: Published) -> None:
 COMMAND = Command("alerts", __doc__, _FLAGS, _build, launch=_launch, prints=True)
 
 if __name__ == "__main__":
-    sys.exit(run_command(COMMAND))
+    raise SystemExit(run_command(COMMAND))

@@ -1,16 +1,9 @@
 """Say what changed between two windows, and which conditions explain it."""
 
-import sys
-from typing import TYPE_CHECKING
-
-from .cli.command import Command
+from .cli.command import Command, Job, Outcome
 from .cli.findings import show_comparison
 from .cli.flags import Flag, duration_flag, options_from, request_flags, to_time
 from .cli.main import run_command
-from .cli.outcome import Outcome
-
-if TYPE_CHECKING:
-    from .cli.job import Job
 
 _FLAGS = (
     Flag("at", "TIME", "when the window starts (default: at the largest incident)", to_time),
@@ -27,7 +20,7 @@ _FLAGS = (
 )
 
 
-def _build(job: "Job") -> Outcome:
+def _build(job: Job) -> Outcome:
     from beamlogs import CompareOptions
     from beamlogs.analysis.anonymize import AnonymizeIpsStep
     from beamlogs.analysis.compare.step import CompareStep
@@ -46,4 +39,4 @@ def _build(job: "Job") -> Outcome:
 COMMAND = Command("compare", __doc__, _FLAGS, _build, prints=True, unselected=("since", "until"))
 
 if __name__ == "__main__":
-    sys.exit(run_command(COMMAND))
+    raise SystemExit(run_command(COMMAND))

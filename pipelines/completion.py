@@ -1,6 +1,5 @@
 """Print a script with which a shell completes the commands and their flags."""
 
-import sys
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 
@@ -32,4 +31,4 @@ def _run(settings: Namespace) -> int:
 COMMAND = Command("completion", __doc__, (_SHELL,), run=_run, positional="shell")
 
 if __name__ == "__main__":
-    sys.exit(run_command(COMMAND))
+    raise SystemExit(run_command(COMMAND))

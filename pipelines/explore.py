@@ -113,4 +113,4 @@ def _as_typed(value: Any) -> str:
 COMMAND = Command("explore", __doc__, _FLAGS, launch=_launch, follow=_follow)
 
 if __name__ == "__main__":
-    sys.exit(run_command(COMMAND))
+    raise SystemExit(run_command(COMMAND))

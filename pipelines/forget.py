@@ -1,6 +1,5 @@
 """Erase records from a store, for good."""
 
-import sys
 from argparse import Namespace
 from dataclasses import replace
 
@@ -45,4 +44,4 @@ def _launch(settings: Namespace, beam_args: list[str]) -> int:
 COMMAND = Command("forget", __doc__, _FLAGS, launch=_launch, positional="store")
 
 if __name__ == "__main__":
-    sys.exit(run_command(COMMAND))
+    raise SystemExit(run_command(COMMAND))

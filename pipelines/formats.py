@@ -1,6 +1,5 @@
 """List the log formats, or say which of them a file is in and show its first records."""
 
-import sys
 import textwrap
 from argparse import Namespace
 from typing import TYPE_CHECKING
@@ -98,4 +97,4 @@ def _show(file: "Preview", count: int) -> None:
 COMMAND = Command("formats", __doc__, _FLAGS, run=_run, positional="input")
 
 if __name__ == "__main__":
-    sys.exit(run_command(COMMAND))
+    raise SystemExit(run_command(COMMAND))

@@ -1,16 +1,9 @@
 """Count the sessions that take some steps in order, and see where the others went."""
 
-import sys
-from typing import TYPE_CHECKING
-
 from .cli import terminal
-from .cli.command import Command
+from .cli.command import Command, Job, Outcome, Published
 from .cli.flags import SESSION, SPLIT_BY, STEP, top_flag
 from .cli.main import run_command
-from .cli.outcome import Outcome, Published
-
-if TYPE_CHECKING:
-    from .cli.job import Job
 
 _NEXT_PAGES_SHOWN = 3
 _GROUPS_SHOWN = 10
@@ -22,7 +15,7 @@ _FLAGS = (
 )
 
 
-def _build(job: "Job") -> Outcome:
+def _build(job: Job) -> Outcome:
     from beamlogs.analysis.funnel.step import FunnelOfLogsStep
 
     settings = job.settings
@@ -64,4 +57,4 @@ def _show(published: Published) -> None:
 COMMAND = Command("funnel", __doc__, _FLAGS, _build, prints=True)
 
 if __name__ == "__main__":
-    sys.exit(run_command(COMMAND))
+    raise SystemExit(run_command(COMMAND))

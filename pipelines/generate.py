@@ -1,7 +1,6 @@
 """Make up a realistic log, the same for the same seed."""
 
 import re
-import sys
 from argparse import Namespace
 from dataclasses import replace
 
@@ -51,4 +50,4 @@ def _run(settings: Namespace) -> int:
 COMMAND = Command("generate", __doc__, _FLAGS, run=_run)
 
 if __name__ == "__main__":
-    sys.exit(run_command(COMMAND))
+    raise SystemExit(run_command(COMMAND))

@@ -1,20 +1,13 @@
 """Count hits and visitors per place, from a geo-IP database."""
 
-import sys
-from typing import TYPE_CHECKING
-
 from beamlogs import UsageError
 
-from .cli.command import Command
+from .cli.command import Command, Job, Outcome, Published
 from .cli.flags import VISITOR, request_flags
 from .cli.main import run_command
-from .cli.outcome import Outcome, Published
-
-if TYPE_CHECKING:
-    from .cli.job import Job
 
 
-def _build(job: "Job") -> Outcome:
+def _build(job: Job) -> Outcome:
     from beamlogs.analysis.geo import CountPlacesStep
 
     if not (lookup := job.databases.lookup()):
@@ -34,4 +27,4 @@ def _show(published: Published) -> None:
 COMMAND = Command("geo", __doc__, (VISITOR, *request_flags()), _build, prints=True)
 
 if __name__ == "__main__":
-    sys.exit(run_command(COMMAND))
+    raise SystemExit(run_command(COMMAND))

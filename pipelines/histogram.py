@@ -7,17 +7,22 @@ from typing import TYPE_CHECKING
 from beamlogs.model.measure_text import to_measure
 
 from .cli.asking import table_to_measure
-from .cli.command import Command
-from .cli.flags import HAVING, VISITOR, Flag, by_flag, interval_flag, measure_flag, request_flags
+from .cli.command import Command, Job, Outcome, Published
+from .cli.flags import (
+    HAVING,
+    STREAM,
+    VISITOR,
+    Flag,
+    by_flag,
+    interval_flag,
+    measure_flag,
+    request_flags,
+)
 from .cli.main import run_command
-from .cli.outcome import Outcome, Published
-from .cli.stream_flags import STREAM
 from .cli.tables import show_measures, tell_of_more
 
 if TYPE_CHECKING:
     from beamlogs.analysis.measures import Measures
-
-    from .cli.job import Job
 
 _FLAGS = (
     interval_flag("1h"),
@@ -32,7 +37,7 @@ _FLAGS = (
 _ROWS_SHOWN, _FIRST_ROWS = 200, 24
 
 
-def _build(job: "Job") -> Outcome:
+def _build(job: Job) -> Outcome:
     from beamlogs.analysis.histogram import HistogramStep
 
     settings = job.settings
@@ -78,4 +83,4 @@ def _show(measures: "Measures", published: Published) -> None:
 COMMAND = Command("histogram", __doc__, (*_FLAGS, *STREAM), _build, prints=True)
 
 if __name__ == "__main__":
-    sys.exit(run_command(COMMAND))
+    raise SystemExit(run_command(COMMAND))

@@ -1,6 +1,5 @@
 """Add the new lines of logs to a store, which keeps years of them."""
 
-import sys
 from argparse import Namespace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -106,4 +105,4 @@ def name_rows(tables: dict[str, int]) -> str:
 COMMAND = Command("ingest", __doc__, _FLAGS, launch=_launch, follow=_follow)
 
 if __name__ == "__main__":
-    sys.exit(run_command(COMMAND))
+    raise SystemExit(run_command(COMMAND))

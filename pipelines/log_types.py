@@ -1,16 +1,8 @@
 """Count application logs by level, and find the bursts of errors."""
 
-import sys
-from typing import TYPE_CHECKING
-
-from .cli.command import Command
-from .cli.flags import Flag, interval_flag, top_flag
+from .cli.command import Command, Job, Outcome, Published
+from .cli.flags import STREAM, Flag, interval_flag, top_flag
 from .cli.main import run_command
-from .cli.outcome import Outcome, Published
-from .cli.stream_flags import STREAM
-
-if TYPE_CHECKING:
-    from .cli.job import Job
 
 _FLAGS = (
     Flag("pattern", "REGEX", "what to look for in the messages (default: any message)"),
@@ -19,7 +11,7 @@ _FLAGS = (
 )
 
 
-def _build(job: "Job") -> Outcome:
+def _build(job: Job) -> Outcome:
     from beamlogs.analysis.levels import CountLevelsStep
 
     settings = job.settings
@@ -43,4 +35,4 @@ def _show(published: Published) -> None:
 COMMAND = Command("log_types", __doc__, (*_FLAGS, *STREAM), _build, prints=True)
 
 if __name__ == "__main__":
-    sys.exit(run_command(COMMAND))
+    raise SystemExit(run_command(COMMAND))

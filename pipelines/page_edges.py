@@ -1,15 +1,8 @@
 """Find the pages that are seen together, the steps between pages, and related pages."""
 
-import sys
-from typing import TYPE_CHECKING
-
-from .cli.command import Command
+from .cli.command import Command, Job, Outcome, Published
 from .cli.flags import SESSION, Flag, switch, to_positive, top_flag
 from .cli.main import run_command
-from .cli.outcome import Outcome, Published
-
-if TYPE_CHECKING:
-    from .cli.job import Job
 
 _FLAGS = (
     Flag("max_session_pages", "N", "pair no session with more distinct pages", to_positive, "200"),
@@ -20,7 +13,7 @@ _FLAGS = (
 )
 
 
-def _build(job: "Job") -> Outcome:
+def _build(job: Job) -> Outcome:
     from beamlogs.analysis.graph.step import ExportGraphmlStep, PageEdgesStep
 
     settings, (logs, sessions) = job.settings, job.read_sessions()
@@ -43,4 +36,4 @@ def _show(published: Published) -> None:
 COMMAND = Command("page_edges", __doc__, _FLAGS, _build)
 
 if __name__ == "__main__":
-    sys.exit(run_command(COMMAND))
+    raise SystemExit(run_command(COMMAND))

@@ -1,21 +1,13 @@
 """Turn log lines into tables of hits and events."""
 
-import sys
-from typing import TYPE_CHECKING
-
-from .cli.command import Command
-from .cli.flags import choice, request_flags
+from .cli.command import Command, Job, Outcome, Published
+from .cli.flags import STREAM, choice, request_flags
 from .cli.main import run_command
-from .cli.outcome import Outcome, Published
-from .cli.stream_flags import STREAM
-
-if TYPE_CHECKING:
-    from .cli.job import Job
 
 _PARTITION_BY = choice("partition_by", ("none", "day"), "a folder for each day in UTC", "none")
 
 
-def _build(job: "Job") -> Outcome:
+def _build(job: Job) -> Outcome:
     settings, logs = job.settings, job.read(hits=True, events=True)
     return Outcome(
         logs,
@@ -36,4 +28,4 @@ COMMAND = Command(
 )
 
 if __name__ == "__main__":
-    sys.exit(run_command(COMMAND))
+    raise SystemExit(run_command(COMMAND))

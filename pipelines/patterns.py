@@ -1,16 +1,9 @@
 """Fold an application log's messages into a few templates."""
 
-import sys
-from typing import TYPE_CHECKING
-
-from .cli.command import Command
+from .cli.command import Command, Job, Outcome
 from .cli.findings import show_patterns
 from .cli.flags import switch, top_flag
 from .cli.main import run_command
-from .cli.outcome import Outcome
-
-if TYPE_CHECKING:
-    from .cli.job import Job
 
 _FLAGS = (
     switch("assign", "also write pattern_events, which names each event's pattern"),
@@ -18,7 +11,7 @@ _FLAGS = (
 )
 
 
-def _build(job: "Job") -> Outcome:
+def _build(job: Job) -> Outcome:
     from beamlogs.analysis.patterns.step import MinePatternsStep
 
     mine = MinePatternsStep(assign=job.settings.assign)
@@ -30,4 +23,4 @@ def _build(job: "Job") -> Outcome:
 COMMAND = Command("patterns", __doc__, _FLAGS, _build, prints=True)
 
 if __name__ == "__main__":
-    sys.exit(run_command(COMMAND))
+    raise SystemExit(run_command(COMMAND))

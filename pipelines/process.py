@@ -1,19 +1,11 @@
 """Run your own Python class on every record."""
 
-import sys
-from typing import TYPE_CHECKING
-
 from beamlogs import ParseOptions, Selection, UsageError
 
 from .cli import terminal
-from .cli.command import Command
-from .cli.flags import Flag, request_flags
+from .cli.command import Command, Job, Outcome, Published
+from .cli.flags import STREAM, Flag, request_flags
 from .cli.main import run_command
-from .cli.outcome import Outcome, Published
-from .cli.stream_flags import STREAM
-
-if TYPE_CHECKING:
-    from .cli.job import Job
 
 _FLAGS = (
     Flag("processor", "MODULE:CLASS", "a Processor subclass; also file.py:Class", required=True),
@@ -23,7 +15,7 @@ _FLAGS = (
 _COUNTERS_SHOWN = 20
 
 
-def _build(job: "Job") -> Outcome:
+def _build(job: Job) -> Outcome:
     from beamlogs.processing.loading import load, load_processor
     from beamlogs.processing.step import ProcessStep
 
@@ -40,7 +32,7 @@ def _build(job: "Job") -> Outcome:
     return Outcome(logs, {"processed": job.masked(rows)}, _show)
 
 
-def _check_raw_lines(job: "Job") -> None:
+def _check_raw_lines(job: Job) -> None:
     settings = job.settings
     plain = ParseOptions(encoding=settings.encoding), Selection(timezone=settings.timezone)
     if (job.parse_options, job.selection) != plain or settings.where or settings.column:
@@ -64,4 +56,4 @@ def _show(published: Published) -> None:
 COMMAND = Command("process", __doc__, (*_FLAGS, *STREAM), _build, one_worker=True)
 
 if __name__ == "__main__":
-    sys.exit(run_command(COMMAND))
+    raise SystemExit(run_command(COMMAND))

@@ -1,22 +1,18 @@
 """Send a log's requests to a server of your own, as a load test."""
 
-import sys
 from argparse import Namespace
 from typing import TYPE_CHECKING, Any
 
 from beamlogs import UsageError
 
 from .cli.answers import Answer
-from .cli.command import Command
+from .cli.command import Command, Job, Outcome
 from .cli.flags import NO_REDACT, ROUTES, Flag, duration_flag, request_flags, switch, to_positive
 from .cli.main import run_command
-from .cli.outcome import Outcome
 
 if TYPE_CHECKING:
     from beamlogs.replay.sending import StopFile
     from beamlogs.replay.step import ReplayStep
-
-    from .cli.job import Job
 
 
 def _to_number(text: str) -> float:
@@ -82,7 +78,7 @@ def _replayer(settings: Namespace, **wiring: Any) -> "ReplayStep":
     )
 
 
-def _build(job: "Job", stop: "StopFile | None" = None) -> Outcome:
+def _build(job: Job, stop: "StopFile | None" = None) -> Outcome:
     from beamlogs.api.reading import CheckBudgetStep
     from beamlogs.replay.step import PlotReplayStep
 
@@ -114,4 +110,4 @@ def _launch(settings: Namespace, beam_args: list[str]) -> int:
 COMMAND = Command("replay", __doc__, _FLAGS, _build, launch=_launch, one_worker=True)
 
 if __name__ == "__main__":
-    sys.exit(run_command(COMMAND))
+    raise SystemExit(run_command(COMMAND))

@@ -1,6 +1,5 @@
 """Read the logs once, and write report.html and summary.md with the tables behind them."""
 
-import sys
 from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import log_types, page_edges, threats
 from .cli import terminal
-from .cli.command import Command
+from .cli.command import Command, Job, Outcome, Published
 from .cli.flags import (
     BOTS,
     NO_REDACT,
@@ -24,12 +23,9 @@ from .cli.flags import (
     top_flag,
 )
 from .cli.main import run_command
-from .cli.outcome import Outcome, Published
 
 if TYPE_CHECKING:
     from beamlogs import Results
-
-    from .cli.job import Job
 
 
 def _borrowed(command: Command, *names: str) -> list[Flag]:
@@ -53,7 +49,7 @@ _ALWAYS_LISTED = ("input", "timezone", "visitor", "gap")
 _NEVER_LISTED = ("output", "config", "verbose", "runner")
 
 
-def _build(job: "Job") -> Outcome:
+def _build(job: Job) -> Outcome:
     from beamlogs import ReportOptions, ThreatOptions
     from beamlogs.report.step import ReportStep
 
@@ -111,4 +107,4 @@ def _spelled(value: Any) -> str:
 COMMAND = Command("report", __doc__, _FLAGS, _build, unselected=("requests", "bots"))
 
 if __name__ == "__main__":
-    sys.exit(run_command(COMMAND))
+    raise SystemExit(run_command(COMMAND))

@@ -84,4 +84,4 @@ COMMAND = Command(
 )
 
 if __name__ == "__main__":
-    sys.exit(run_command(COMMAND))
+    raise SystemExit(run_command(COMMAND))

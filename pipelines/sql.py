@@ -1,6 +1,5 @@
 """Answer any question in DuckDB's SQL, over the tables hits, events, sessions and rejects."""
 
-import sys
 from argparse import Namespace
 from dataclasses import replace
 from itertools import chain
@@ -54,4 +53,4 @@ def _launch(settings: Namespace, beam_args: list[str]) -> int:
 COMMAND = Command("sql", __doc__, _FLAGS, launch=_launch, prints=True)
 
 if __name__ == "__main__":
-    sys.exit(run_command(COMMAND))
+    raise SystemExit(run_command(COMMAND))

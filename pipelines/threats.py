@@ -1,6 +1,5 @@
 """Find the clients that abuse a site or a server, and write a block list that is safe to use."""
 
-import sys
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,16 +7,13 @@ from typing import TYPE_CHECKING, Any
 from beamlogs import UsageError
 
 from .cli import terminal
-from .cli.command import Command
+from .cli.command import Command, Job, Outcome, Published
 from .cli.flags import NO_REDACT, Flag, choice, options_from, to_mapping, top_flag
 from .cli.main import run_command
-from .cli.outcome import Outcome, Published
 from .cli.tables import show_table
 
 if TYPE_CHECKING:
     import polars as pl
-
-    from .cli.job import Job
 
 _FLAGS = (
     NO_REDACT,
@@ -44,7 +40,7 @@ _BLOCKLIST = "blocklist.conf"
 _CRAWLERS_NAMED = 3
 
 
-def _build(job: "Job") -> Outcome:
+def _build(job: Job) -> Outcome:
     from beamlogs import ThreatOptions
     from beamlogs.analysis.threats.step import ExportBlocklistStep, FindThreatsStep
 
@@ -138,4 +134,4 @@ def _by_purpose(costs: "pl.DataFrame") -> "pl.DataFrame":
 COMMAND = Command("threats", __doc__, _FLAGS, _build, prints=True)
 
 if __name__ == "__main__":
-    sys.exit(run_command(COMMAND))
+    raise SystemExit(run_command(COMMAND))

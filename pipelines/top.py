@@ -1,6 +1,5 @@
 """Rank the values of any columns by hits, visitors, errors, latency or any measure."""
 
-import sys
 from dataclasses import astuple
 from functools import partial
 from typing import TYPE_CHECKING
@@ -9,7 +8,7 @@ from beamlogs.model.values import spell_span, to_period
 
 from .cli import terminal
 from .cli.asking import table_to_measure
-from .cli.command import Command
+from .cli.command import Command, Job, Outcome, Published
 from .cli.flags import (
     HAVING,
     VISITOR,
@@ -22,13 +21,10 @@ from .cli.flags import (
 from .cli.following import FOLLOW
 from .cli.live_top import follow_top
 from .cli.main import run_command
-from .cli.outcome import Outcome, Published
 from .cli.tables import show_measures, tell_of_more
 
 if TYPE_CHECKING:
     from beamlogs.analysis.top import TopStep
-
-    from .cli.job import Job
 
 _ROWS_SHOWN = 20
 _FLAGS = (
@@ -50,7 +46,7 @@ _FLAGS = (
 )
 
 
-def _new_step(job: "Job") -> "TopStep":
+def _new_step(job: Job) -> "TopStep":
     from beamlogs.analysis.top import TopStep
 
     settings = job.settings
@@ -73,7 +69,7 @@ def _new_step(job: "Job") -> "TopStep":
     )
 
 
-def _build(job: "Job") -> Outcome:
+def _build(job: Job) -> Outcome:
     top = _new_step(job)
     table = top.measures.table
     if top.periods:
@@ -102,4 +98,4 @@ COMMAND = Command(
 )
 
 if __name__ == "__main__":
-    sys.exit(run_command(COMMAND))
+    raise SystemExit(run_command(COMMAND))

@@ -1,6 +1,5 @@
 """Serve Python workers to the Flink or Spark worker on this machine."""
 
-import sys
 from argparse import Namespace
 
 from .cli.command import Command
@@ -22,4 +21,4 @@ def _run(settings: Namespace) -> int:
 COMMAND = Command("worker_pool", __doc__, _FLAGS, run=_run)
 
 if __name__ == "__main__":
-    sys.exit(run_command(COMMAND))
+    raise SystemExit(run_command(COMMAND))

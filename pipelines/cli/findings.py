@@ -3,15 +3,13 @@
 import shlex
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from beamlogs.model.condition_words import in_words
 from beamlogs.model.values import spell_span
 
+from .command import Published
 from .terminal import show
-
-if TYPE_CHECKING:
-    from .outcome import Published
 
 Row = Mapping[str, Any]
 _LABELS = {
@@ -26,7 +24,7 @@ _INCIDENTS_SHOWN, _LONGEST_EXAMPLE = 5, 160
 _NOTICED = 0.1
 
 
-def show_patterns(published: "Published") -> None:
+def show_patterns(published: Published) -> None:
     rows, zone = _rows(published, "patterns", published.settings.top), published.settings.timezone
     width = max((len(f"{row['count']:,}") for row in rows), default=0)
     for row in rows:
@@ -42,7 +40,7 @@ def show_patterns(published: "Published") -> None:
     show()
 
 
-def show_comparison(published: "Published") -> None:
+def show_comparison(published: Published) -> None:
     comparison, changes = _rows(published, "comparison"), _rows(published, "changes")
     is_timed = any(
         getattr(published.settings, name) is not None for name in ("at", "since", "until")
@@ -60,7 +58,7 @@ def show_comparison(published: "Published") -> None:
     show()
 
 
-def _rows(published: "Published", table: str, most: int = 100) -> Sequence[Row]:
+def _rows(published: Published, table: str, most: int = 100) -> Sequence[Row]:
     return published.head(table, most).to_dicts() if published.count(table) else []
 
 
@@ -69,7 +67,7 @@ def _span(zone: str, start: str | datetime, end: str | datetime) -> str:
     return spell_span(first, last, zone)
 
 
-def _show_incidents(published: "Published", incidents: Sequence[Row]) -> None:
+def _show_incidents(published: Published, incidents: Sequence[Row]) -> None:
     if not incidents:
         is_scant = any("too few" in each for each in published.summary["warnings"])
         slow = "There is no incident. To see a slow change, name a window, as with --since 7d."

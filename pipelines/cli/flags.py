@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
+from beamlogs.model.brokers import to_kafka_option
 from beamlogs.model.errors import UsageError, unknown_name
 from beamlogs.model.measure_text import CHOICES, MEASURES, split_measures, to_measure
 from beamlogs.model.options import (
@@ -22,6 +23,7 @@ from beamlogs.model.path_patterns import to_route, to_step
 from beamlogs.model.values import (
     is_relative,
     to_bound,
+    to_delay,
     to_duration,
     to_gap,
     to_instant,
@@ -305,4 +307,21 @@ SESSION = (
     choice("session_method", ("sort", "windows"), "how hits meet (default: sort)", None),
     *request_flags("pages", "exclude"),
     *ROUTES,
+)
+
+# Of the commands that can stream.
+KAFKA_OPTIONS = Flag(
+    "kafka_options", "KEY=VALUE", "settings of the Kafka client", to_kafka_option, many=True
+)
+STREAM = (
+    switch("streaming", "follow a folder, kafka://HOST:PORT/TOPIC or a pubsub:// subscription"),
+    Flag("max_delay", "DURATION", "how far out of order a stream's lines may be", to_delay, "5m"),
+    Flag(
+        "idle_timeout",
+        "DURATION",
+        "after this silence, the wall clock closes a stream's windows",
+        to_gap,
+        "none",
+    ),
+    KAFKA_OPTIONS,
 )

@@ -17,9 +17,8 @@ from ..launch.signals import handling
 from . import terminal
 from .answers import answer_of, tell_totals
 from .asking import question_of
-from .flags import options_from, switch
+from .flags import KAFKA_OPTIONS, options_from, switch
 from .metrics import METRICS, metrics_of, serving
-from .stream_flags import KAFKA_OPTIONS
 
 if TYPE_CHECKING:
     import polars as pl

@@ -9,7 +9,7 @@ import polars as pl
 from beamlogs import Totals
 from beamlogs.replay.scheduling import ReplayPlan
 
-from .outcome import Published
+from .command import Published
 from .terminal import say, show, show_lines, show_rows
 
 _ROUTES_SHOWN = 10

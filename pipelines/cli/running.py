@@ -4,7 +4,7 @@ import contextlib
 import tempfile
 from argparse import Namespace
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from beamlogs import Results, RunFailed
 from beamlogs.analysis.anonymize import AnonymizeIpsStep
@@ -13,11 +13,8 @@ from beamlogs.io.publishing import WriteTablesStep
 from ..launch.execution import execution
 from . import terminal
 from .answers import DAMAGED, REJECTS_SHOWN, Answer, answer_of, tell_totals
+from .command import Command, Outcome, Published
 from .job import Job
-from .outcome import Outcome, Published
-
-if TYPE_CHECKING:
-    from .command import Command
 
 
 @contextlib.contextmanager
@@ -32,7 +29,7 @@ def with_folder(settings: Namespace) -> Iterator[Namespace]:
         yield Namespace(**vars(settings) | changed)
 
 
-def run_job(command: "Command", settings: Namespace, beam_args: list[str]) -> int:
+def run_job(command: Command, settings: Namespace, beam_args: list[str]) -> int:
     """The settings are those of `with_folder`."""
     assert command.build
     paths = [*settings.input, settings.output]
