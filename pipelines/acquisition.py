@@ -1,7 +1,7 @@
 """Count sessions by channel and by campaign, and the visitors who come back each week."""
 
 from .cli import terminal
-from .cli.command import Command, Job, Outcome, Published
+from .cli.command import Command, Job, Outcome, Published, from_flags
 from .cli.flags import SESSION
 from .cli.main import run_command
 from .cli.tables import show_table, tell_of_more
@@ -12,7 +12,7 @@ _ROWS_SHOWN = 10
 def _build(job: Job) -> Outcome:
     from beamlogs.analysis.acquisition import AcquisitionStep
 
-    count = AcquisitionStep(timezone=job.settings.timezone, anonymize_ip=job.settings.anonymize_ip)
+    count = from_flags(job.settings, AcquisitionStep)
     logs, sessions = job.read_sessions(masked=False, tells_returning=True)
     tables = count.on(sessions)
 

@@ -1,8 +1,8 @@
 """Say what changed between two windows, and which conditions explain it."""
 
-from .cli.command import Command, Job, Outcome
+from .cli.command import Command, Job, Outcome, from_flags
 from .cli.findings import show_comparison
-from .cli.flags import Flag, duration_flag, options_from, request_flags, to_time
+from .cli.flags import Flag, duration_flag, request_flags, to_time
 from .cli.main import run_command
 
 _FLAGS = (
@@ -25,7 +25,7 @@ def _build(job: Job) -> Outcome:
     from beamlogs.analysis.anonymize import AnonymizeIpsStep
     from beamlogs.analysis.compare.step import CompareStep
 
-    compare = CompareStep(options_from(job.settings, CompareOptions), job.question.options)
+    compare = CompareStep(from_flags(job.settings, CompareOptions), job.question.options)
     hits, events = (job.input.table(name).schema.keys() for name in ("hits", "events"))
     unused = compare.unused_columns
     logs = job.read((hits - unused) | job.databases.added.keys(), events - unused)

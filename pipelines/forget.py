@@ -4,7 +4,7 @@ from argparse import Namespace
 from dataclasses import replace
 
 from .cli import terminal
-from .cli.command import Command
+from .cli.command import Command, from_flags
 from .cli.flags import READING, Flag, switch
 from .cli.main import run_command
 from .ingest import name_rows
@@ -30,8 +30,7 @@ def _launch(settings: Namespace, beam_args: list[str]) -> int:
     from .launch.execution import reach_buckets
 
     reach_buckets(beam_args, [settings.store])
-    given = {name: getattr(settings, name) for name in (*_FILTERS, "timezone", "yes")}
-    rows = name_rows(forget(settings.store, **given, on_wait=terminal.say))
+    rows = name_rows(from_flags(settings, forget, on_wait=terminal.say))
     if settings.yes:
         terminal.show(f"Removed {rows or 'nothing'} from {settings.store}.")
     elif rows:

@@ -5,8 +5,8 @@ from argparse import Namespace
 from typing import TYPE_CHECKING
 
 from .cli import terminal
-from .cli.command import Command
-from .cli.flags import PARSING, Flag, options_from, to_count
+from .cli.command import Command, from_flags
+from .cli.flags import PARSING, Flag, to_count
 from .cli.main import REFUSED, run_command
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def _list_formats(settings: Namespace) -> int:
 def _describe_files(settings: Namespace) -> int:
     from beamlogs import ParseOptions, preview
 
-    options = options_from(settings, ParseOptions)
+    options = from_flags(settings, ParseOptions)
     previews, more = preview(settings.input, options, exclude=settings.exclude)
     status, shown = 0, set()
     for file in previews:

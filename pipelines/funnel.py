@@ -1,7 +1,7 @@
 """Count the sessions that take some steps in order, and see where the others went."""
 
 from .cli import terminal
-from .cli.command import Command, Job, Outcome, Published
+from .cli.command import Command, Job, Outcome, Published, from_flags
 from .cli.flags import SESSION, SPLIT_BY, STEP, top_flag
 from .cli.main import run_command
 
@@ -19,15 +19,9 @@ def _build(job: Job) -> Outcome:
     from beamlogs.analysis.funnel.step import FunnelOfLogsStep
 
     settings = job.settings
-    funnel = FunnelOfLogsStep(
-        settings.step,
-        selection=job.selection,
-        fold=job.routes(),
-        sessionize=job.sessionizer(tells_returning="is_returning" in settings.split_by),
-        top=settings.top,
-        anonymize_ip=settings.anonymize_ip,
-        split_by=settings.split_by,
-    )
+    sessionize = job.sessionizer(tells_returning="is_returning" in settings.split_by)
+    steps = {"selection": job.selection, "fold": job.routes(), "sessionize": sessionize}
+    funnel = from_flags(settings, FunnelOfLogsStep, settings.step, **steps)
     logs = job.read(hits=funnel.columns, select=False)
     tables = funnel.on(logs)._asdict()
     return Outcome(logs.with_totals(tables.pop("tallies")), tables, _show)

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from beamlogs import UsageError
 
-from .cli.command import Command
-from .cli.flags import Flag, choice, options_from, switch, to_count, to_positive
+from .cli.command import Command, from_flags
+from .cli.flags import Flag, choice, switch, to_count, to_positive
 from .cli.main import run_command
 
 
@@ -40,7 +40,7 @@ _FLAGS = (
 def _run(settings: Namespace) -> int:
     from beamlogs import GeneratedLog
 
-    path = options_from(settings, GeneratedLog).write(settings.output, force=settings.force)
+    path = from_flags(settings, GeneratedLog).write(settings.output, force=settings.force)
     if path != "-":
         header = " and a header" if settings.kind == "cloudfront" else ""
         print(f"Wrote {settings.lines:,} lines{header} to {path}")

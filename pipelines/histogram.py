@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from beamlogs.model.measure_text import to_measure
 
 from .cli.asking import table_to_measure
-from .cli.command import Command, Job, Outcome, Published
+from .cli.command import Command, Job, Outcome, Published, from_flags
 from .cli.flags import (
     HAVING,
     STREAM,
@@ -46,16 +46,13 @@ def _build(job: Job) -> Outcome:
     measured = bool(settings.measure or settings.having or settings.sort)
     if measured and not job.is_stream:
         table = table_to_measure(job, set(by) - {"path"})
-    histogram = HistogramStep(
-        settings.interval,
+    histogram = from_flags(
+        settings,
+        HistogramStep,
         by=["level"] if table == "events" and by == ["path"] else by,
-        timezone=settings.timezone,
         measures=settings.measure,
-        visitor=settings.visitor,
         table=table,
         anonymize_ip=settings.anonymize_ip and measured,
-        having=settings.having,
-        sort=settings.sort,
         options=job.question.options,
     )
     columns = histogram.columns

@@ -9,14 +9,14 @@ from beamlogs.model.values import to_period
 
 from .cli import terminal
 from .cli.answers import DAMAGED
-from .cli.command import Command
-from .cli.flags import PARSING, READING, RUNNER, Flag, options_from, switch
+from .cli.command import Command, from_flags
+from .cli.flags import PARSING, READING, RUNNER, Flag, switch
 from .cli.following import FOLLOW
 from .cli.live_ingest import follow_ingest
 from .cli.main import run_command
 
 if TYPE_CHECKING:
-    from beamlogs.api.ingest_step import IngestStep
+    from beamlogs.api.ingesting import IngestStep
 
 # A rotation spoils the run that it meets, and seldom the next.
 _ATTEMPTS = 3
@@ -34,20 +34,17 @@ _FLAGS = (
 
 
 def _launch(settings: Namespace, beam_args: list[str]) -> int:
-    from beamlogs.api.ingest_step import IngestStep
-
-    return _attempt(settings, beam_args, IngestStep(settings.input, **_arguments(settings)))
+    return _attempt(settings, beam_args, _new_step(settings, settings.input))
 
 
 def _follow(settings: Namespace, beam_args: list[str]) -> int:
-    run = partial(_attempt, settings, beam_args)
-    return follow_ingest(settings, beam_args, _arguments(settings), run)
+    return follow_ingest(settings, beam_args, _new_step, partial(_attempt, settings, beam_args))
 
 
-def _arguments(settings: Namespace) -> dict[str, Any]:
-    same = ("store", "keep", "where", "anonymize_ip", "redact", "exclude", "max_bad_records")
-    options = options_from(settings, ParseOptions)
-    return {"options": options, **{name: getattr(settings, name) for name in same}}
+def _new_step(settings: Namespace, paths: list[str]) -> "IngestStep":
+    from beamlogs.api.ingesting import IngestStep
+
+    return from_flags(settings, IngestStep, paths, options=from_flags(settings, ParseOptions))
 
 
 def _attempt(settings: Namespace, beam_args: list[str], ingest: "IngestStep") -> int:

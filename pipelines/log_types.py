@@ -1,6 +1,6 @@
 """Count application logs by level, and find the bursts of errors."""
 
-from .cli.command import Command, Job, Outcome, Published
+from .cli.command import Command, Job, Outcome, Published, from_flags
 from .cli.flags import STREAM, Flag, interval_flag, top_flag
 from .cli.main import run_command
 
@@ -14,13 +14,7 @@ _FLAGS = (
 def _build(job: Job) -> Outcome:
     from beamlogs.analysis.levels import CountLevelsStep
 
-    settings = job.settings
-    count = CountLevelsStep(
-        pattern=settings.pattern,
-        interval=settings.interval,
-        timezone=settings.timezone,
-        top=settings.top,
-    )
+    count = from_flags(job.settings, CountLevelsStep)
     logs = job.read(events=count.columns)
     return Outcome(logs, count.on(job.masked(logs.events)), _show)
 

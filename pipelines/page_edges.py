@@ -1,6 +1,6 @@
 """Find the pages that are seen together, the steps between pages, and related pages."""
 
-from .cli.command import Command, Job, Outcome, Published
+from .cli.command import Command, Job, Outcome, Published, from_flags
 from .cli.flags import SESSION, Flag, switch, to_positive, top_flag
 from .cli.main import run_command
 
@@ -16,13 +16,10 @@ _FLAGS = (
 def _build(job: Job) -> Outcome:
     from beamlogs.analysis.graph.step import ExportGraphmlStep, PageEdgesStep
 
-    settings, (logs, sessions) = job.settings, job.read_sessions()
-    graph = PageEdgesStep(
-        max_session_pages=settings.max_session_pages, min_count=settings.min_count, top=settings.top
-    )
-    tables = graph.on(sessions)._asdict()
+    logs, sessions = job.read_sessions()
+    tables = from_flags(job.settings, PageEdgesStep).on(sessions)._asdict()
     logs = logs.with_totals(tables.pop("tallies"))
-    if not settings.graphml:
+    if not job.settings.graphml:
         return Outcome(logs, tables, _show)
     file, totals = ExportGraphmlStep().on(tables["page_edges"])
     return Outcome(logs.with_totals(totals), tables, _show, files=[file])

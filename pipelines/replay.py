@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from beamlogs import UsageError
 
 from .cli.answers import Answer
-from .cli.command import Command, Job, Outcome
+from .cli.command import Command, Job, Outcome, from_flags
 from .cli.flags import NO_REDACT, ROUTES, Flag, duration_flag, request_flags, switch, to_positive
 from .cli.main import run_command
 
@@ -60,22 +60,7 @@ _FLAGS = (
 def _replayer(settings: Namespace, **wiring: Any) -> "ReplayStep":
     from beamlogs.replay.step import ReplayStep
 
-    return ReplayStep(
-        settings.target,
-        allow_remote_target=settings.allow_remote_target,
-        rate=settings.rate,
-        speed=settings.speed,
-        concurrency=settings.concurrency,
-        max_requests=settings.max_requests,
-        max_duration=settings.max_duration,
-        timeout=settings.timeout,
-        methods=settings.methods,
-        headers=dict(settings.header),
-        routes=settings.routes,
-        lanes=settings.lanes,
-        anonymize_ip=settings.anonymize_ip,
-        **wiring,
-    )
+    return from_flags(settings, ReplayStep, headers=dict(settings.header), **wiring)
 
 
 def _build(job: Job, stop: "StopFile | None" = None) -> Outcome:

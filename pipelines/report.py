@@ -9,19 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from . import log_types, page_edges, threats
 from .cli import terminal
-from .cli.command import Command, Job, Outcome, Published
-from .cli.flags import (
-    BOTS,
-    NO_REDACT,
-    NOTIFY,
-    REQUESTS,
-    SESSION,
-    STEP,
-    Flag,
-    choice,
-    options_from,
-    top_flag,
-)
+from .cli.command import Command, Job, Outcome, Published, from_flags
+from .cli.flags import BOTS, NO_REDACT, NOTIFY, REQUESTS, SESSION, STEP, Flag, choice, top_flag
 from .cli.main import run_command
 
 if TYPE_CHECKING:
@@ -57,12 +46,12 @@ def _build(job: Job) -> Outcome:
 
     send = sender(job.settings)
     settings, lookup = job.settings, job.databases.lookup()
-    options = options_from(settings, ReportOptions)
+    options = from_flags(settings, ReportOptions)
     report = ReportStep(
         options,
         lookup=lookup,
         settings=_listed(settings),
-        threats=options_from(settings, ThreatOptions),
+        threats=from_flags(settings, ThreatOptions),
         likely_sites=job.sites,
         earlier=job.earlier_hits(options.journeys),
     )

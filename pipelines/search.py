@@ -13,7 +13,7 @@ from beamlogs import UsageError
 from .cli import terminal
 from .cli.answers import answer_of, tell_totals
 from .cli.asking import querying
-from .cli.command import Command
+from .cli.command import Command, from_flags
 from .cli.flags import OUTPUT, OUTPUT_FORMATS, QUERYING, Flag, choice, to_column, to_count, to_top
 from .cli.following import FOLLOW
 from .cli.live_search import follow_search
@@ -59,13 +59,7 @@ def _launch(settings: Namespace, beam_args: list[str]) -> int:
     if (answer := answer_of(settings)) is None:
         raise UsageError("search writes no folder: redirect its lines, or use --output_file")
     with querying(settings, beam_args) as query:
-        found = query.search(
-            settings.limit,
-            text=settings.text,
-            context=settings.context,
-            last=settings.last,
-            related=settings.related,
-        )
+        found = from_flags(settings, query.search)
         # The first batch comes when all is read, and the progress bar has to go before it.
         first = next(found)
     if answer.is_shown:

@@ -8,7 +8,7 @@ from beamlogs import UsageError
 
 from .cli.answers import answer_of, tell_totals
 from .cli.asking import querying
-from .cli.command import Command
+from .cli.command import Command, from_flags
 from .cli.flags import OUTPUT, QUERYING, SESSION, Flag
 from .cli.main import run_command
 from .cli.tables import show_table, tell_of_more
@@ -33,9 +33,8 @@ def _launch(settings: Namespace, beam_args: list[str]) -> int:
         {name: getattr(settings, name) or usual[at] for name, usual in _COUNTED.items()}
         for at in (0, 1)
     )
-    more = {name: getattr(settings, name) for name in ("max_memory", "gap", "visitor")}
     with querying(Namespace(**vars(settings) | records), beam_args) as query:
-        rest = query.sql(settings.query, **sessions, **more)
+        rest = from_flags(settings, query.sql, settings.query, **sessions)
         # The first batch comes when all is read, and the progress bar has to go before it.
         first = next(rest)
     try:

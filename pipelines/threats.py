@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from beamlogs import UsageError
 
 from .cli import terminal
-from .cli.command import Command, Job, Outcome, Published
-from .cli.flags import NO_REDACT, Flag, choice, options_from, to_mapping, top_flag
+from .cli.command import Command, Job, Outcome, Published, from_flags
+from .cli.flags import NO_REDACT, Flag, choice, to_mapping, top_flag
 from .cli.main import run_command
 from .cli.tables import show_table
 
@@ -45,7 +45,7 @@ def _build(job: Job) -> Outcome:
     from beamlogs.analysis.threats.step import ExportBlocklistStep, FindThreatsStep
 
     settings, answer = job.settings, job.settings.answer
-    options = options_from(settings, ThreatOptions)
+    options = from_flags(settings, ThreatOptions)
     export = ExportBlocklistStep(settings.blocklist, options) if settings.blocklist else None
     if export and answer and not answer.is_shown:
         raise UsageError("--blocklist goes to --output DIR, or with no --output to standard output")

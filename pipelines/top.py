@@ -8,16 +8,8 @@ from beamlogs.model.values import spell_span, to_period
 
 from .cli import terminal
 from .cli.asking import table_to_measure
-from .cli.command import Command, Job, Outcome, Published
-from .cli.flags import (
-    HAVING,
-    VISITOR,
-    Flag,
-    by_flag,
-    measure_flag,
-    request_flags,
-    top_flag,
-)
+from .cli.command import Command, Job, Outcome, Published, from_flags
+from .cli.flags import HAVING, VISITOR, Flag, by_flag, measure_flag, request_flags, top_flag
 from .cli.following import FOLLOW
 from .cli.live_top import follow_top
 from .cli.main import run_command
@@ -53,18 +45,15 @@ def _new_step(job: Job) -> "TopStep":
     by = [name for name in settings.by if name != "none"]
     table = table_to_measure(job, by)
     is_shown = settings.answer and settings.answer.is_shown
-    return TopStep(
-        by if settings.by else ["level" if table == "events" else "path"],
-        settings.measure,
-        sort=settings.sort,
+    return from_flags(
+        settings,
+        TopStep,
+        by=by if settings.by else ["level" if table == "events" else "path"],
+        measures=settings.measure,
         top=settings.top or (_ROWS_SHOWN if is_shown else None),
-        visitor=settings.visitor,
         table=table,
-        anonymize_ip=settings.anonymize_ip,
         count_cut=True,
-        having=settings.having,
         options=job.question.options,
-        against=settings.against,
         selection=job.selection,
     )
 

@@ -1,6 +1,6 @@
 """Add logs to a store."""
 
-from beamlogs.api.ingest_step import IngestStep
+from beamlogs.api.ingesting import IngestStep
 
 from .flow import StepTransform
 

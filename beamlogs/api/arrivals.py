@@ -7,7 +7,7 @@ temporary files, which it then takes for logs like any other.
 import os
 import tempfile
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from ..io.access import PRIVATE
@@ -15,7 +15,7 @@ from ..io.storages import Storages
 from ..io.store.as_input import store_at
 from ..io.tasks import Piece
 from .following import LiveBlock
-from .ingest_step import IngestStep
+from .ingesting import IngestStep
 from .live_input import LiveInput
 
 # Each run goes through all of such a file, so past this size it gives way to a new one.
@@ -56,14 +56,15 @@ class Arrivals:
                 with open(path, "ab", opener=PRIVATE.opener) as file:
                     self.kept_bytes += file.write(each.data.removesuffix(b"\n") + b"\n")
 
-    def step(self, position: dict[str, Any], **arguments: Any) -> IngestStep | None:
-        """A run that takes all so far, if there is anything. `arguments` are all but `paths`."""
+    def step(
+        self, position: dict[str, Any], new_step: Callable[[list[str]], IngestStep]
+    ) -> IngestStep | None:
+        """A run that takes all so far, if there is anything. `new_step` makes it of some paths."""
         kept = [Piece(path, name, os.path.getsize(path)) for name, path in self._kept.items()]
         if not ((paths := self._source.files_since(self._began)) or kept):
             return None
-        step, topic = IngestStep(paths, **arguments), self._source.topic
-        step._ingestion.kept = kept
-        step._ingestion.positions = {topic.name: position} if topic else {}
+        step, topic = new_step(paths), self._source.topic
+        step.kept, step.positions = kept, {topic.name: position} if topic else {}
         return step
 
     def committed(self) -> None:

@@ -1,16 +1,18 @@
-"""One run that adds logs to a store: hold it, plan the work, and clear up after a failure."""
+"""One run that adds logs to a store: hold it, plan and commit the work, or clear up after it."""
 
 import contextlib
 import datetime as dt
 import os
 import uuid
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from ..columns.masking import Masking
+from ..engine.flow import Flow, Output, Step
+from ..engine.news import announce, count_metrics
 from ..io.access import Access
 from ..io.found import FileGone
 from ..io.listing import Listing, list_files
@@ -18,16 +20,19 @@ from ..io.pipes import is_pipe, spool
 from ..io.storage import LocalStorage
 from ..io.storages import Storages
 from ..io.store.as_input import pass_stores_by, store_at
-from ..io.store.commit import TRY_AGAIN
+from ..io.store.commit import TRY_AGAIN, Commit
 from ..io.store.folder import Snapshot
+from ..io.store.ledger import DataFile
 from ..io.store.planner import Planner, Request, Work
 from ..io.store.retention import to_keep
-from ..io.tasks import Piece
-from ..model.errors import RunFailed, UnreadableFiles, UsageError
+from ..io.store.writer import Writer, WritingRules
+from ..io.tasks import Piece, Task
+from ..model.errors import RunFailed, UnreadableFiles, UsageError, unseal
 from ..model.options import ParseOptions
-from ..model.totals import Totals
+from ..model.totals import Totals, add_up
 from ..model.values import Names, to_names
 from .intake import intake
+from .reading import count_lines
 
 
 class Ingestion:
@@ -68,7 +73,10 @@ class Ingestion:
 
     @contextlib.contextmanager
     def held(self, on_wait: Callable[[str], object] = str) -> Iterator[None]:
-        """Wait for other runs, and keep them waiting. Without it, the later of two runs fails."""
+        """Wait for other runs, and keep them waiting. Apply it and run the pipeline within.
+
+        `on_wait` is told, in a sentence, if there is a run to wait for.
+        """
         on_disk = [path for path in self._paths if "://" not in path]
         # The lock makes a new store's folder, before there is a plan. That gives any refusal.
         with contextlib.suppress(UsageError):
@@ -110,7 +118,7 @@ class Ingestion:
             raise RunFailed(f"cannot use the store {self._folder.root}: {cause}") from None
 
     def plan(self, now: dt.datetime | None = None) -> Work:
-        """`now` dates the run: its rejects, and what `keep` counts back from."""
+        # `now` dates the run: its rejects, and what `keep` counts back from.
         now = now or dt.datetime.now(dt.UTC)
         with self._refusing():
             snapshot = self._folder.open(with_logs=True)
@@ -124,7 +132,7 @@ class Ingestion:
                     )
             work = self._plan_readable(snapshot, now)
             draft = replace(work.commit.draft, positions=snapshot.ledger.positions | self.positions)
-            work = replace(work, commit=replace(work.commit, draft=draft))
+            self._work = work = replace(work, commit=replace(work.commit, draft=draft))
             self._folder.mark()
             if self._is_held:
                 # What killed runs left may be all that fills the disk.
@@ -176,7 +184,7 @@ class Ingestion:
         self._folder.sweep(snapshot.ledger, snapshot.files)
 
     def discard(self) -> None:
-        """Remove what a failed run has written, as far as the storage lets it."""
+        """Remove what a run that has failed or was stopped had written so far."""
         with (
             contextlib.suppress(RunFailed, UsageError),
             self._refusing(),
@@ -184,9 +192,56 @@ class Ingestion:
         ):
             self._clear_up(self._folder.open())
 
-    def summary(self, work: Work) -> dict[str, Any]:
-        """That of a run which has ended, as long as the store is held."""
+    def summary(self) -> dict[str, Any]:
+        """The summary again, for a program that has run the pipeline and still holds the store."""
         with self._refusing():
             if (ledger := self._folder.ledger()).run == self._request.run:
                 return ledger.summary
-            return work.commit.summary(Totals(), Counter(), Counter(), self._folder.open().files)
+            files = self._folder.open().files
+            return self._work.commit.summary(Totals(), Counter(), Counter(), files)
+
+
+class IngestStep(Ingestion, Step):
+    """The workers write the store's files, and a last step commits them."""
+
+    @staticmethod
+    def may_be_repeated(error: Exception) -> bool:
+        """Whether a run failed only because it met a rotation, or another run."""
+        return TRY_AGAIN in (unseal(str(error)) or str(error))
+
+    @property
+    def stored_bytes(self) -> int:
+        """How much of the files is new, once the transform has been applied."""
+        return self._work.stored_bytes
+
+    def describe(self, begin: Flow) -> Flow:
+        if not getattr(begin, "is_begin", False):
+            raise TypeError("Ingest starts a pipeline, since it must know the lines' files.")
+        work = self.plan()
+        # Some engines cannot group an empty collection.
+        tasks, gives = begin.spread(work.tasks or [()]), {"totals": Totals, "files": DataFile}
+        totals, files = tasks.work(partial(_WriteFiles, work.rules), gives=gives).values()
+        total = totals.combine(add_up, Totals).single()
+        return begin.once().map(_commit, work.commit, files.shared(), total, gives=Any)
+
+
+class _WriteFiles:
+    """One step, so that no runner has to carry the records anywhere."""
+
+    def __init__(self, rules: WritingRules) -> None:
+        self._writer = Writer(rules, rules.reading.parser, announce)
+
+    def feed(self, task: Task) -> Iterable[Output]:
+        self._writer.feed(task)
+        return ()
+
+    def finish(self) -> Iterator[Output]:
+        files, totals = self._writer.finish()
+        count_lines(totals)
+        count_metrics(rows_written=sum(file.rows for file in files))
+        yield "totals", totals
+        yield from (("files", file) for file in files)
+
+
+def _commit(_: Any, commit: Commit, files: list[DataFile], totals: Totals) -> dict[str, Any]:
+    return commit.make(list(files), add_up([totals]))

@@ -10,7 +10,7 @@ from beamlogs import ColumnOptions, ParseOptions, Selection, UsageError
 from beamlogs.model.measure_text import HIT_MEASURES, LATENCIES, Measure, measures_in, to_measures
 
 from . import terminal
-from .flags import options_from
+from .command import from_flags
 
 if TYPE_CHECKING:
     from beamlogs import Input, Query, Question
@@ -26,14 +26,8 @@ _WRONG_KIND = {
 def open_input(settings: Namespace, selection: Selection, raw: bool = False) -> "Input":
     from beamlogs import Input
 
-    source = Input(
-        settings.input,
-        options_from(settings, ParseOptions),
-        exclude=settings.exclude,
-        selection=selection,
-        max_bad_records=settings.max_bad_records,
-        raw=raw,
-    )
+    options = from_flags(settings, ParseOptions)
+    source = from_flags(settings, Input, settings.input, options, selection=selection, raw=raw)
     # It may be an earlier answer, or a log that the user must not lose.
     if (file := getattr(settings, "output_file", None)) and source.reads(file):
         raise UsageError(
@@ -60,7 +54,7 @@ def question_of(settings: Namespace, source: "Input | None" = None) -> "Question
 
     if len(columns := dict(settings.column)) < len(settings.column):
         raise UsageError("--column: each column needs a name of its own")
-    options = options_from(settings, ColumnOptions)
+    options = from_flags(settings, ColumnOptions)
     question = Question(columns=columns, where=settings.where, options=options)
     by = [name for name in getattr(settings, "by", ()) if name != "none"]
     named = sorted({name for measure in measures_of(settings) for name in measure.columns})
@@ -91,19 +85,11 @@ def querying(settings: Namespace, beam_args: list[str]) -> Iterator["Query"]:
     from ..launch.execution import reach_buckets
 
     reach_buckets(beam_args, settings.input)
-    selection = options_from(settings, Selection)
+    selection = from_flags(settings, Selection)
     source = open_input(settings, selection)
     question = question_of(settings, source)
     with terminal.progress_bar(source.plan.stored_bytes, "Merging") as advance:
-        yield Query(
-            source,
-            question,
-            selection,
-            anonymize_ip=settings.anonymize_ip,
-            geo_db=settings.geo_db,
-            asn_db=settings.asn_db,
-            advance=advance,
-        )
+        yield from_flags(settings, Query, source, question, selection, advance=advance)
 
 
 def table_to_measure(job: "Job", by: Collection[str]) -> str:

@@ -1,17 +1,18 @@
 """What a command is, what it makes of its job, and where commands are found."""
 
 import importlib
+import inspect
 import pkgutil
 from argparse import Namespace
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from beamlogs import Selection
 
 from . import terminal
-from .flags import ANONYMIZE, CONFIG, GEO, OUTPUT, READING, RUNNER, VERBOSE, Flag, options_from
+from .flags import ANONYMIZE, CONFIG, GEO, OUTPUT, READING, RUNNER, VERBOSE, Flag
 from .tables import tell_of_more
 
 if TYPE_CHECKING:
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 else:
     # Commands need the name only for their annotations, and its module is slow to import.
     Job = Any
+
+Made = TypeVar("Made")
 
 
 @dataclass(frozen=True)
@@ -120,7 +123,7 @@ class Command:
 
     def selection(self, settings: Namespace) -> Selection:
         applied = {k: v for k, v in vars(settings).items() if k not in self.unselected}
-        return options_from(Namespace(**applied), Selection)
+        return from_flags(Namespace(**applied), Selection)
 
     @property
     def takes_beam_options(self) -> bool:
@@ -137,6 +140,16 @@ class Command:
             VERBOSE,
         )
         return (*self.own_flags, *(flag for flag in shared if flag.name not in own))
+
+
+def from_flags(settings: Namespace, make: Callable[..., Made], *args: Any, **others: Any) -> Made:
+    """Call a class or function of the library, whose parameters are the flags of their names.
+
+    `args` and `others` are the arguments that are no flags, or that differ from theirs.
+    """
+    names = list(inspect.signature(make).parameters)[len(args) :]
+    flags = {name: getattr(settings, name) for name in names if name in settings}
+    return make(*args, **flags | others)
 
 
 def command_names() -> list[str]:

@@ -1,11 +1,10 @@
 """What a flag is, and the flags that commands share. Nothing here may be slow to import."""
 
 import re
-from argparse import Namespace
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Any, TypeVar
+from typing import Any
 
 from beamlogs.model.brokers import to_kafka_option
 from beamlogs.model.errors import UsageError, unknown_name
@@ -32,7 +31,6 @@ from beamlogs.model.values import (
     to_zone,
 )
 
-Options = TypeVar("Options")
 # What `all` stands for as a number of rows. Polars counts rows in 32 bits.
 ALL = (1 << 31) - 1
 
@@ -63,12 +61,6 @@ class Flag:
     in_config: bool = True
     # Its value is a credential, which no page or state may list.
     secret: bool = False
-
-
-def options_from(settings: Namespace, kind: type[Options]) -> Options:
-    """A dataclass of the library, whose fields are the flags of their names."""
-    given, names = vars(settings), (field.name for field in fields(kind))  # type: ignore[arg-type]
-    return kind(**{name: given[name] for name in names if name in given})
 
 
 def choice(name: str, choices: tuple[str, ...], help: str, default: str | None) -> Flag:

@@ -17,7 +17,8 @@ from ..launch.signals import handling
 from . import terminal
 from .answers import answer_of, tell_totals
 from .asking import question_of
-from .flags import KAFKA_OPTIONS, options_from, switch
+from .command import from_flags
+from .flags import KAFKA_OPTIONS, switch
 from .metrics import METRICS, metrics_of, serving
 
 if TYPE_CHECKING:
@@ -42,17 +43,16 @@ def live_query(settings: Namespace, beam_args: list[str], output: str = "") -> "
     if getattr(settings, "runner", None):
         raise UsageError("logs are followed in this process: leave out --runner")
     reach_buckets(beam_args, [path for path in settings.input if not is_broker(path)])
-    selection = options_from(settings, Selection)
+    selection = from_flags(settings, Selection)
     source = LiveInput(
         settings.input,
-        options_from(settings, ParseOptions),
+        from_flags(settings, ParseOptions),
         exclude=settings.exclude,
         selection=selection,
         kafka_options=dict(settings.kafka_options),
         output=output,
     )
-    more = {name: getattr(settings, name) for name in ("anonymize_ip", "geo_db", "asn_db")}
-    return Query(source, question_of(settings, source), selection, **more)
+    return from_flags(settings, Query, source, question_of(settings, source), selection)
 
 
 @contextlib.contextmanager

@@ -22,7 +22,7 @@ from beamlogs.model.brokers import to_broker
 
 from . import terminal
 from .asking import check_kind, open_input, question_of
-from .flags import options_from
+from .command import from_flags
 
 
 class Job:
@@ -32,8 +32,8 @@ class Job:
 
     def __init__(self, settings: Namespace, selection: Selection, begin: Flow) -> None:
         self.settings, self._typed_selection, self._begin = settings, selection, begin
-        self.parse_options = options_from(settings, ParseOptions)
-        self.databases = options_from(settings, Databases)
+        self.parse_options = from_flags(settings, ParseOptions)
+        self.databases = from_flags(settings, Databases)
 
     @cached_property
     def input(self) -> Input:
@@ -75,7 +75,7 @@ class Job:
         return ReadLogsStep(self.input, **columns).on(self._begin)
 
     def routes(self) -> FoldRoutesStep:
-        return FoldRoutesStep(self.settings.routes, keep_query=self.settings.keep_query)
+        return from_flags(self.settings, FoldRoutesStep)
 
     def read_routed(self, columns: Iterable[str]) -> LogFlows:
         """The hits that count, with their paths folded as the route flags ask."""
@@ -118,14 +118,9 @@ class Job:
         return refinement.apply(read.on(self._begin, "ReadBefore" if since else "ReadEarlier"))
 
     def sessionizer(self, tells_returning: bool = False) -> SessionizeStep:
-        settings = self.settings
-        return SessionizeStep(
-            settings.gap,
-            visitor=settings.visitor,
-            method=settings.session_method,
-            site=self.sites,
-            earlier=self.earlier_hits(self.selection) if tells_returning else None,
-        )
+        method, site = self.settings.session_method, self.sites
+        earlier = self.earlier_hits(self.selection) if tells_returning else None
+        return from_flags(self.settings, SessionizeStep, method=method, site=site, earlier=earlier)
 
     def read_sessions(
         self, masked: bool = True, tells_returning: bool = False

@@ -4,6 +4,7 @@ import sys
 import time
 from argparse import Namespace
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from beamlogs import UsageError
@@ -20,14 +21,14 @@ _UNFILTERED = {"column": (), "where": (), "geo_db": (), "asn_db": ()}
 
 
 def follow_ingest(
-    settings: Namespace, beam_args: list[str], arguments: dict[str, Any], run: Callable[[Any], int]
+    settings: Namespace, beam_args: list[str], new_step: Callable, run: Callable[[Any], int]
 ) -> int:
-    """`arguments` are those of `Ingest` but for its paths, and `run` runs one."""
+    """`new_step` makes an `Ingest` of some settings and paths, and `run` runs one."""
     from beamlogs import LiveInput
     from beamlogs.api.arrivals import Arrivals
 
-    if arguments["max_bad_records"] is None:
-        arguments = arguments | {"max_bad_records": sys.maxsize}
+    budget = {"max_bad_records": sys.maxsize} if settings.max_bad_records is None else {}
+    new_step = partial(new_step, Namespace(**vars(settings) | budget))
     query = live_query(Namespace(**vars(settings) | _UNFILTERED), beam_args, settings.store)
     assert isinstance(query.input, LiveInput)
     with (
@@ -36,7 +37,7 @@ def follow_ingest(
     ):
 
         def commit() -> int:
-            step = arrivals.step(reader.position, **arguments)
+            step = arrivals.step(reader.position, new_step)
             status = run(step) if step else 0
             arrivals.committed()
             sys.stdout.flush()
