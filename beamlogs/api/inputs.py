@@ -98,7 +98,7 @@ class Input:
             self._unread, planned = unread, self._sources.without(unread)
             self.plan, self._stored, self._notes = planned.plan, planned.stored, planned.notes
             self._logged_formats = planned.logged_formats
-            self._lookout = None if self.raw else planned.lookout
+            self._lookout = planned.lookout
             self.budget = Budget(self._max_bad_records, self.plan.most_lines)
 
     def _find(

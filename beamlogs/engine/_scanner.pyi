@@ -54,6 +54,14 @@ class Members:
     # The span of its value, less the quotes. It is missing if the value needs decoding.
     values: _Spans
 
+@final
+class LineSet:
+    def __new__(cls, lines: list[bytes]) -> LineSet:
+        """The lines have no line feeds, and need not be UTF-8."""
+
+    def find(self, data: bytes) -> list[tuple[int, bytes]]:
+        """Each place at which one stands as a whole line, and that line."""
+
 def members(data: bytes, lines: _Spans, wanted: list[str], opened: list[str]) -> Members:
     """The members of the lines. `wanted` and `opened` are names in lower case."""
 

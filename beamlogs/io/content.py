@@ -38,13 +38,17 @@ def checksums(text: BinaryIO, lengths: Iterable[int], before: int = EMPTY) -> di
     return found
 
 
-def agree(one: BinaryIO, other: BinaryIO, size: int = sys.maxsize) -> bool:
-    """Whether the texts are the same for so many bytes, or until the shorter one ends."""
-    for left in range(size, 0, -_STEP):
-        data = one.read(min(left, _STEP))
-        if not (beside := other.read(len(data))) or not data.startswith(beside):
-            return not beside
-    return True
+def common_length(one: BinaryIO, other: BinaryIO, most: int = sys.maxsize) -> int | None:
+    """How far the texts are the same, if that is for `most` bytes or until one ends."""
+    size = 0
+    # Most texts that differ do so at once.
+    while data := one.read(min(most - size, size + OPENING_BYTES // 4, _STEP)):
+        if not data.startswith(beside := other.read(len(data))):
+            return None
+        size += len(beside)
+        if len(beside) < len(data):
+            break
+    return size
 
 
 def opening(head: bytes) -> int:

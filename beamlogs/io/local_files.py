@@ -16,6 +16,7 @@ from .globs import Glob, Place
 # An inode is used again, and a truncated file fills again, so its content is sampled too.
 _SAMPLE_BYTES = 1024
 _BUFFER_BYTES = 1 << 16
+_READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 # How many names are searched for a file that has left its folder.
 _NAMES_SEARCHED = 20_000
 
@@ -72,7 +73,7 @@ def _found(path: str, status: os.stat_result) -> Found:
 def pin(file: Found) -> Found:
     """The file with a sample of its content in its version."""
     try:
-        descriptor = os.open(file.path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+        descriptor = os.open(file.path, _READING)
     except PermissionError:
         # Reading it gives the better message.
         return file._replace(version="")
@@ -100,15 +101,18 @@ def _sample(descriptor: int, size: int) -> str:
 
 def open_pinned(file: Found) -> BinaryIO:
     # The device is left out, as each machine numbers a shared disk in its own way.
-    _, inode, sample, *_ = [*file.version.split(":"), "", ""]
+    _, inode, sample, *_ = f"{file.version}::".split(":")
     for path in _places(file.path, inode):
         try:
             if file.size > _BUFFER_BYTES:
                 return io.BufferedReader(_Pinned(path, file, inode, sample), _BUFFER_BYTES)
             # A CDN writes thousands of tiny files, and a reader for each would double their cost.
-            with io.FileIO(path) as raw:
-                content = raw.read(file.size)
-                _check(raw.fileno(), file, inode, sample)
+            descriptor = os.open(path, _READING)
+            try:
+                content = os.read(descriptor, file.size)
+                _check(descriptor, file, inode, sample)
+            finally:
+                os.close(descriptor)
             if len(content) == file.size:
                 return io.BytesIO(content)
         except (FileNotFoundError, NotADirectoryError):

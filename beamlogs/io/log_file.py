@@ -1,6 +1,7 @@
 """Open a log as a file of bytes whose lines end in a line feed."""
 
 import io
+import tempfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -9,6 +10,7 @@ from typing import Any, BinaryIO
 
 from xopen import isal_zlib, xopen
 
+from ..engine.spill import needing_room
 from ..formats.headers import NO_HEADER
 from ..parsing.segments import has_ascii_lines
 
@@ -17,6 +19,8 @@ _STEP = 1 << 18
 # Enough of a file to tell how its lines end.
 _PEEK = 1 << 16
 _GZIP_WINDOW = 16 + zlib.MAX_WBITS
+# How the other files start that xopen unpacks.
+_OTHER_ARCHIVES = (b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 
 
 class _Chunks(io.RawIOBase):
@@ -63,6 +67,23 @@ def unpack_at_once(stored: bytes, encoding: str, limit: int) -> bytes | None:
     return text if whole and text.endswith(b"\n") and has_ascii_lines(encoding) else None
 
 
+def unpack_start(stored: bytes, encoding: str, size: int) -> bytes | None:
+    """The first bytes of a usual text, from those of its file. Any other needs a `LogFile`."""
+    text = stored[:size]
+    if stored.startswith(b"\x1f\x8b"):
+        # Unlike ISA-L, it unpacks no more than it is asked for.
+        unpacker = zlib.decompressobj(_GZIP_WINDOW)
+        try:
+            text = unpacker.decompress(stored, size)
+        except zlib.error:
+            return None
+        if len(text) < size and (unpacker.unused_data or not unpacker.eof):
+            return None
+    elif stored.startswith(_OTHER_ARCHIVES):
+        return None
+    return text if (b"\n" in text or b"\r" not in text) and has_ascii_lines(encoding) else None
+
+
 class LogFile(ExitStack):
     """A log, decompressed. Damage ends it, and is told in `damage`."""
 
@@ -104,6 +125,16 @@ class LogFile(ExitStack):
             return
         while size and (passed := len(self.file.read(min(size, self._step)))):
             size -= passed
+
+    def unpack(self) -> None:
+        """Make `file` one in which to seek. Nothing may have been read yet."""
+        if self.as_stored:
+            return self.skip(0)
+        copy = self.enter_context(tempfile.SpooledTemporaryFile(_STEP))  # noqa: SIM115
+        while data := self.file.read(_STEP):
+            with needing_room("the text of an archive"):
+                copy.write(data)
+        self.file = copy
 
     def stored_position(self) -> int:
         return self._raw.tell()

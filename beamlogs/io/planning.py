@@ -4,11 +4,9 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
-from typing import Any
 
 from ..formats.headers import NO_HEADER
 from ..model.errors import UnreadableFiles
@@ -24,14 +22,12 @@ from .listing import Listing
 from .log_file import LogFile
 from .pipes import is_pipe, pipe_source
 from .storage import Storage
-from .tasks import BLOCK_BYTES, Piece, Task
+from .tasks import BLOCK_BYTES, Piece, Task, for_each
 
 # Beyond this many files, a sample of the small ones is looked at. Bad lines in the others
 # still reach `rejects`.
 _FILES_CHECKED = 200
 HEAD_BYTES = 1 << 14
-# In a bucket each head is a request, which mostly waits. Its client keeps ten connections.
-_HEADS_AT_ONCE = 8
 # Logs shrink about tenfold; the guess at the most lines allows three times that.
 _USUAL_RATIO, _HIGHEST_RATIO = 10, 30
 _SHORTEST_LINE = 40
@@ -85,9 +81,7 @@ def read_heads(
     """Those that a plan needs."""
     checked = _files_to_check(files, split_bytes or _usual_split(files))
     head_of = partial(read_head, size=HEAD_BYTES, storage_for=storage_for, parser=parser)
-    with ThreadPoolExecutor(_HEADS_AT_ONCE) as pool:
-        each: Any = pool.map if any("://" in file.path for file in checked) else map
-        return dict(zip(checked, each(head_of, checked), strict=True))
+    return dict(zip(checked, for_each(head_of, checked), strict=True))
 
 
 def with_datings(

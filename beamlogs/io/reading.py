@@ -61,8 +61,10 @@ class Reading:
         sieve: Sieve | None = None,
     ) -> None:
         self._rules, self._parser, self._advance, self._then = rules, parser, advance, then
+        texts = TextReader(rules.storage_for, parser)
+        sift = partial(rules.lookout.sift, texts) if rules.lookout else None
         self._reader = TaskReader(
-            rules.storage_for, parser.options.encoding, parser.find_record, rules.block_bytes
+            rules.storage_for, parser.options.encoding, parser.find_record, rules.block_bytes, sift
         )
         self._ahead: WorkAhead[Parsed] = WorkAhead()
         self._unchecked: dict[str, Piece] = {}
@@ -98,14 +100,10 @@ class Reading:
             # The hits that are left say nothing of where most come from.
             parsed.totals.by_cdn.clear()
         parsed.totals.damaged = self._damage(block)
-        parsed.totals.warnings |= self._rules.warnings
+        parsed.totals.warnings |= self._rules.warnings | block.warnings
         for batch in parsed.records.values():
             if "time" in batch.columns and batch.height:
                 parsed.totals.cover(batch["time"].min(), batch["time"].max())  # type: ignore[arg-type]
-        if lookout := self._rules.lookout:
-            reader = TextReader(self._rules.storage_for, self._parser)
-            span = None if unparsed else parsed.totals.span
-            parsed.totals.damaged |= lookout.overlaps(block.segments, span, reader)
         self._advance(block.stored_bytes)
         return self._then(parsed, segments)
 

@@ -1,9 +1,10 @@
 """Read one task: a byte range of a large file, or a pack of whole files."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from ..parsing.segments import Dating, Segment
 from .blocks import (
@@ -23,7 +24,9 @@ from .storage import Storage
 # Large enough to hide the fixed cost of a Polars call, small enough to stay near the CPU's cache.
 BLOCK_BYTES = 16 << 20
 # Unpacked, it is still a small part of a block.
-_SMALL_ARCHIVE = 1 << 16
+SMALL_ARCHIVE = 1 << 16
+# In a bucket each head is a request, which mostly waits. Its client keeps ten connections.
+_HEADS_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
@@ -43,10 +46,23 @@ class Piece:
     # Set where its stamps take more of a guess than `modified` settles.
     dating: Dating | None = field(default=None, compare=False)
 
+    def __hash__(self) -> int:
+        return hash(self.path)
+
     def open(self, storage_for: Callable[[str], Storage]) -> BinaryIO:
         """The file as it was listed, wherever it is now. If it is lost, `FileGone` is raised."""
         found = Found(self.path, self.size, self.version, self.modified)
         return storage_for(self.path).open_pinned(found)
+
+    def unpacked_at_once(
+        self, storage_for: Callable[[str], Storage], encoding: str, limit: int
+    ) -> bytes | None:
+        """The text of a small, sound gzip file."""
+        if self.size > SMALL_ARCHIVE or not self.path.endswith(".gz"):
+            return None
+        with self.open(storage_for) as file:
+            stored = file.read(SMALL_ARCHIVE + 1)
+        return unpack_at_once(stored, encoding, limit) if len(stored) == self.size else None
 
     def dated(self, segments: list[Segment]) -> list[Segment]:
         dating = self.dating or Dating(self.modified)
@@ -54,6 +70,13 @@ class Piece:
 
 
 Task = tuple[Piece, ...]
+
+
+def for_each(look: Callable[[Piece], Any], files: Sequence[Piece]) -> list[Any]:
+    """A short look at each file. On a disk, threads would only wait for one another."""
+    with ThreadPoolExecutor(_HEADS_AT_ONCE) as pool:
+        each: Any = pool.map if any("://" in file.path for file in files) else map
+        return list(each(look, files))
 
 
 @dataclass
@@ -66,6 +89,7 @@ class Block:
     stored_bytes: int = 0
     # The last lines that could be read of each damaged file, to tell from when its records lack.
     endings: dict[str, list[Segment]] = field(default_factory=dict)
+    warnings: set[str] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
@@ -74,6 +98,8 @@ class TaskReader:
     encoding: str
     find_record: FindRecord
     block_bytes: int = BLOCK_BYTES
+    # It may take lines out of a piece's blocks.
+    sift: Callable[[Piece, Iterator[Block]], Iterator[Block]] | None = None
 
     def blocks(self, task: Task) -> Iterator[Block]:
         packed, size = Block(), 0
@@ -81,13 +107,14 @@ class TaskReader:
             for block in self._read(piece):
                 packed.segments += piece.dated(block.segments)
                 packed.damaged |= block.damaged
+                packed.warnings |= block.warnings
                 packed.endings |= {name: piece.dated(end) for name, end in block.endings.items()}
                 packed.stored_bytes += block.stored_bytes
                 size += sum(len(segment.data) for segment in block.segments)
                 if size >= self.block_bytes * 3 // 4:
                     yield packed
                     packed, size = Block(), 0
-        if packed.segments or packed.damaged:
+        if packed.segments or packed.damaged or packed.warnings:
             yield packed
 
     def find_damage(self, piece: Piece) -> dict[str, str]:
@@ -103,7 +130,8 @@ class TaskReader:
     def _read(self, piece: Piece) -> Iterator[Block]:
         try:
             if piece.size:
-                yield from self._range(piece, *piece.span) if piece.span else self._whole(piece)
+                blocks = self._range(piece, *piece.span) if piece.span else self._whole(piece)
+                yield from self.sift(piece, blocks) if self.sift else blocks
         except FileGone as gone:
             yield Block(damaged={piece.source: str(gone.strerror)})
 
@@ -128,17 +156,11 @@ class TaskReader:
                 yield from map(_as_stored, filter(None, wanted))
 
     def _whole(self, piece: Piece) -> Iterator[Block]:
-        opener = partial(piece.open, self.storage_for)
-        if piece.size <= _SMALL_ARCHIVE and piece.path.endswith(".gz"):
-            with opener() as file:
-                stored = file.read(_SMALL_ARCHIVE + 1)
-            text = len(stored) == piece.size and unpack_at_once(
-                stored, self.encoding, self.block_bytes
-            )
-            if text and piece.within in (None, (0, len(text))):
-                yield Block([Segment(piece.source, 0, text)], stored_bytes=piece.size)
-                return
-        with LogFile(opener, self.encoding) as log:
+        text = piece.unpacked_at_once(self.storage_for, self.encoding, self.block_bytes)
+        if text and piece.within in (None, (0, len(text))):
+            yield Block([Segment(piece.source, 0, text)], stored_bytes=piece.size)
+            return
+        with LogFile(partial(piece.open, self.storage_for), self.encoding) as log:
             # A W3C log has no stack traces, and its lines cannot be judged without their header.
             find_record = (lambda lines: 0) if log.headed else self.find_record
             start, stop = piece.within or (0, None)

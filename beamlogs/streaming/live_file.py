@@ -88,7 +88,7 @@ class LiveFile(ExitStack):
 
     def differs_from(self, other: "LiveFile") -> bool:
         """Whether neither is the start of the other. Damage leaves that open."""
-        is_start = content.agree(self._text_at(0).file, other._text_at(0).file)
+        is_start = content.common_length(self._text_at(0).file, other._text_at(0).file) is not None
         return not (is_start or self._is_damaged() or other._is_damaged())
 
     def _is_damaged(self) -> bool:

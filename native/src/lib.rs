@@ -8,6 +8,7 @@ pub mod digests;
 mod fused;
 pub mod json;
 mod lanes;
+pub mod line_set;
 mod matcher;
 pub mod numbering;
 mod prefilter;

@@ -8,7 +8,7 @@ mod module {
     use pyo3::exceptions::PyValueError;
     use pyo3::prelude::*;
 
-    use crate::{columns, digests, json, numbering, scanner, sieve, span, times};
+    use crate::{columns, digests, json, line_set, numbering, scanner, sieve, span, times};
 
     type Spans<'py> = PyReadonlyArray1<'py, u64>;
     type Buffer<'py> = PyReadonlyArray1<'py, u8>;
@@ -125,6 +125,22 @@ mod module {
     ) -> Option<(Array<'py, u64>, usize)> {
         let (found, count) = py.detach(|| sieve::sift(data, &needles, escaped, most))?;
         Some((found.into_pyarray(py), count))
+    }
+
+    #[pyclass(frozen)]
+    struct LineSet(line_set::LineSet);
+
+    #[pymethods]
+    impl LineSet {
+        #[new]
+        fn new(lines: Vec<Vec<u8>>) -> Self {
+            LineSet(line_set::LineSet::new(lines))
+        }
+
+        fn find<'a>(&self, py: Python, data: &'a [u8]) -> Vec<(usize, &'a [u8])> {
+            // A small file is searched sooner than the GIL comes back.
+            if data.len() < 1 << 18 { self.0.find(data) } else { py.detach(|| self.0.find(data)) }
+        }
     }
 
     #[pyfunction]

@@ -10,6 +10,7 @@ import pytest
 
 import beamlogs
 from beamlogs.io import storage
+from beamlogs.io.new_text import cuts
 from tests.stores import age, event, ingest, ingest_command, paths, stored
 from tests.support import as_bytes, hit
 
@@ -218,28 +219,55 @@ def test_the_command_exits_with_3_for_an_edit(write_log, store):
     assert (result.status, "renamed.log" in result.err, "edited" in result.err) == (3, True, True)
 
 
-@pytest.mark.parametrize("files", [300, 1100])
-def test_copies_among_many_small_files(files, write_log):
-    for n in range(files):
-        logs = write_log(
-            (packed, as_bytes)[n % 2](hits(3 * n, 3 * n + 3)), f"{n:04}.gz"[: 7 - n % 2 * 3]
-        ).parent
-    write_log(hits(6, 9), "0002")
-    write_log(hits(3, 6), "9001")
-    write_log(gzip.compress(as_bytes(hits(12, 15)), 9), "9004.gz")
-    if files == 300:
-        write_log(packed(hits(24, 26)), "9008.gz")
-    assert ask(logs)[0] == names(0, 3 * files)
+@pytest.fixture
+def unsearched(monkeypatch):
+    """As for a folder that is too large to search before the run."""
+    monkeypatch.setattr("beamlogs.io.new_text.suspects._BYTES_SEARCHED", 0)
+    monkeypatch.setattr("beamlogs.io.planning._FILES_CHECKED", 2)
 
 
-def test_an_overlap_inside_a_large_archive_is_never_silent(write_log, monkeypatch):
-    monkeypatch.setattr("beamlogs.io.new_text.suspects._ARCHIVE_BYTES_SEARCHED", 0)
+@pytest.mark.parametrize("has_scanner", [True, False])
+@pytest.mark.parametrize("other", [(2990, 4000), (1500, 1600), (1500, 3000)])
+def test_an_overlap_deep_inside_an_archive(other, has_scanner, write_log, unsearched, monkeypatch):
+    monkeypatch.setattr(cuts, "HAS_SCANNER", has_scanner and cuts.HAS_SCANNER)
     archive = write_log(packed(hits(0, 3000)), "a.gz")
-    write_log(packed(hits(500, 3500, "b")), "b.gz")
-    assert ask(write_log(hits(3000, 4000)).parent)[1]["damaged_files"] == []
-    summary = ask(write_log(hits(2990, 4000)).parent)[1]
-    assert summary["damaged_files"] == [str(archive)]
-    assert "access.log starts inside it" in summary["warnings"][0]
+    write_log(hits(*other))
+    for limits in ({}, {"split_bytes": 50_000}):
+        found, summary = ask(archive.parent, **limits)
+        assert (found, summary["damaged_files"]) == (names(0, max(other[1], 3000)), [])
+        assert f"lines of {archive} were passed over" in summary["warnings"][0]
+
+
+def test_a_header_among_shared_lines_rules_those_below(write_log, unsearched):
+    def part(fields, numbers):
+        line = " ".join("/a{0:05}" if each == "cs-uri-stem" else "200" for each in fields.split())
+        return [f"#Fields: date time {fields}", *map(f"2024-03-05 10:00:00 {line}".format, numbers)]
+
+    first, second = "cs-uri-stem sc-status", "sc-status cs-uri-stem"
+    write_log(packed(part(first, range(3000)) + part(second, range(3000, 4000))), "a.gz")
+    log = write_log(part(first, range(2900, 3000)) + part(second, range(3000, 3100)))
+    assert ask(log.parent)[0] == names(0, 4000)
+
+
+@pytest.mark.parametrize(("cut", "is_damaged"), [(slice(40, None), False), (slice(2, -9), True)])
+def test_a_record_that_is_cut_deep_inside_an_archive(cut, is_damaged, write_log, unsearched):
+    archive = write_log(packed(hits(0, 3000)), "a.gz")
+    found, summary = ask(write_log(as_bytes(hits(2000, 2100))[cut]).parent)
+    assert summary["damaged_files"] == [str(archive)] * is_damaged
+    assert found == names(0, 3000) or "access.log starts inside it" in summary["warnings"][0]
+
+
+@pytest.mark.parametrize("same", [slice(0, 2), slice(1, 2)])
+def test_many_files_with_one_banner(same, write_log):
+    def log(n):
+        lines = hits(10 * n, 10 * n + 5)
+        lines[same] = hits(0, 2, "banner")[same]
+        return lines
+
+    for n in range(100):
+        write_log(log(n), f"{n}.log")
+    found, _ = ask(write_log(log(0)[2:] + log(7), "joined").parent)
+    assert Counter(found)["/banner00001"] == 100 == len(found) / 5
 
 
 def test_files_that_share_nothing_are_not_read_twice(write_log, monkeypatch):
@@ -262,26 +290,29 @@ def test_files_that_share_nothing_are_not_read_twice(write_log, monkeypatch):
     assert {path: size for path, size in sizes.items() if size > 1 << 20} == {}
 
 
-def test_small_objects_are_compared_by_their_listing(s3, monkeypatch):
+@pytest.mark.parametrize("name", ["{:02}.gz", "E2ABC.2024-03-05-10.{:02}.gz"])
+def test_small_objects(name, s3, unsearched, monkeypatch):
     bucket, objects, fetched = s3.bucket(), s3.storage(), set()
-    monkeypatch.setattr("beamlogs.io.planning._FILES_CHECKED", 2)
+    is_delivered = name.startswith("E")
     for n in range(20):
-        objects.write(f"{bucket}/{n:02}.gz", packed(hits(n, n + 1)))
-    objects.write(f"{bucket}/03", as_bytes(hits(3, 4)))
-    objects.write(f"{bucket}/05b.gz", objects.open(f"{bucket}/05.gz").read())
+        lines = hits(20 * n, 20 * n + 20 + 5 * (n < 19 and not is_delivered))
+        objects.write(f"{bucket}/{name.format(n)}", packed(lines))
+    objects.write(
+        f"{bucket}/b/{name.format(50)}", objects.open(f"{bucket}/{name.format(5)}").read()
+    )
     monkeypatch.setattr("beamlogs.io.storages.storage_for", lambda path: objects)
     objects._client.meta.events.register(
         "provide-client-params.s3.GetObject", lambda params, **_: fetched.add(params["Key"])
     )
     beamlogs.Input(bucket)
-    assert len(fetched) <= 8
-    assert ask(bucket)[0] == names(0, 20)
+    assert len(fetched) <= 8 or not is_delivered
+    assert ask(bucket)[0] == names(0, 400)
 
 
-def _a_log(chance, name):
+def _a_log(chance, name, records):
     """Its lines, with some logged twice, some with a stack trace, and some that are no record."""
     lines, at = [], 0
-    for number in range(chance.choice([30, 30, 60, 60, 900])):
+    for number in range(records):
         at += chance.choice([0, 0, 1, 2])
         if name == "app":
             lines.append([event(at, f"{number}"), *["\tat app.Shop"] * chance.choice([0, 0, 2])])
@@ -291,11 +322,22 @@ def _a_log(chance, name):
     return lines
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("BEAMLOGS_SETS_OF_COPIES", "5"))))
-def test_batch_runs_and_stores_agree_on_copies_rotations_and_cuts(seed, write_log, tmp_path):
+def answer(*inputs):
+    found = {table: ask(*inputs, table=table) for table in beamlogs.Input(inputs).plan.tables}
+    assert not any(summary["damaged_files"] for _, summary in found.values())
+    return {table: (rows, summary["rejected"]) for table, (rows, summary) in found.items()}
+
+
+SETS = int(os.environ.get("BEAMLOGS_SETS_OF_COPIES", "5"))
+
+
+@pytest.mark.parametrize("seed", range(SETS))
+def test_batch_runs_and_stores_agree_on_copies_rotations_and_cuts(
+    seed, write_log, tmp_path, request
+):
     chance, files, expected = random.Random(seed), [], []
     for name in chance.sample(["web1", "web2", "app"], 2):
-        log = _a_log(chance, name)
+        log = _a_log(chance, name, chance.choice([30, 30, 60, 60, 900]))
         # One shared record would be taken for two equal lines, so the cuts are three apart.
         places = range(0, len(log) + 1, 3)
         rotations = [0, *sorted(chance.sample(places[1:-1], chance.randint(0, 2))), len(log)]
@@ -317,14 +359,31 @@ def test_batch_runs_and_stores_agree_on_copies_rotations_and_cuts(seed, write_lo
         assert ingest(file, by_turns)["damaged_files"] == []
     ingest(files[::2], some)
 
-    def answer(*inputs):
-        tables = beamlogs.Input(inputs).plan.tables
-        found = {table: ask(*inputs, table=table) for table in tables}
-        return {table: (rows, summary["rejected"]) for table, (rows, summary) in found.items()}
-
     truth = answer(*expected)
     for inputs in (files, [at_once], [by_turns], [some, *files], [some, by_turns]):
         assert answer(*inputs) == truth, inputs
+    request.getfixturevalue("unsearched")
+    assert answer(*files) == truth
+
+
+@pytest.mark.parametrize("seed", range(SETS // 5))
+def test_batch_runs_and_stores_agree_on_over_a_thousand_files(seed, write_log, tmp_path, request):
+    chance, expected = random.Random(seed), []
+    for name in ("web1", "app"):
+        log = _a_log(chance, name, 4200 if name == "app" else 9000)
+        places = range(0, len(log) + 1, 3)
+        spans = list(pairwise([0, *sorted(chance.sample(places[1:-1], 500)), len(log)]))
+        spans += [(at, at + 3 * chance.randint(1, 30)) for at in chance.sample(places[:-1], 60)]
+        for start, stop in spans + chance.sample(spans, 10):
+            lines = [line for record in log[start:stop] for line in record]
+            pack, ending = chance.choice([(as_bytes, "log"), (packed, "gz")])
+            age(file := write_log(pack(lines), f"{chance.getrandbits(48):x}.{ending}"))
+        expected.append(tmp_path / name)
+        expected[-1].write_bytes(as_bytes(line for record in log for line in record))
+    ingest(file.parent, tmp_path / "store")
+    assert answer(file.parent) == answer(tmp_path / "store") == (truth := answer(*expected))
+    request.getfixturevalue("unsearched")
+    assert answer(file.parent) == truth
 
 
 @pytest.mark.parametrize("as_file", [as_bytes, packed])

@@ -2,24 +2,24 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import compress, groupby
 
 from ...model.errors import UnreadableFiles
-from ..content import EMPTY, OPENING_BYTES, Openings, checksum, checksums
+from ..content import EMPTY, Openings, checksum, checksums
 from ..found import FileGone
+from ..log_file import LogFile
 from ..planning import cannot_read
-from ..tasks import Piece
-from .cuts import CutFinder, body_of, shared_bytes
+from ..tasks import SMALL_ARCHIVE, Piece
+from .cuts import Meeting, Starts, shared_bytes
 from .known import Growth, KnownLog, Memory, Stretch
 from .resumption import find_resumption
-from .texts import PROBE_BYTES, SETTLED_SECONDS, Text, TextReader
+from .texts import SETTLED_SECONDS, Text, TextReader, prefixes, start_of
 
 # Checksums and unpacking free the GIL, and in a bucket each file mostly waits.
 _FILES_AT_ONCE = 8
-# Of more files than this, less is kept in memory, and none is fetched again to search it.
-_FEW_FILES = 200
 # A log's copies and earlier names that are remembered beyond those in the listing.
 _STAMPS_KEPT = 4
 _FILES_NAMED = 5
@@ -66,6 +66,7 @@ class TextSurvey:
         # The place of each in `logs`.
         self._growths: dict[Growth, int] = {}
         self._passed: dict[str, str] = {}
+        self._stamps: dict[int, list[str]] = defaultdict(list)
 
         self._listed = {stamp_of(file) for file in files}
         stamped = {stamp: index for index, log in enumerate(known) for stamp in log.stamps}
@@ -74,7 +75,7 @@ class TextSurvey:
         changed = [file for file in files if file.size and stamp_of(file) not in stamped]
         # The files that are a known log, whether or not it has grown.
         self.recognised = {file.source for file in files if stamp_of(file) in stamped}
-        self._is_few = len(changed) <= _FEW_FILES
+        self._meetings: list[Meeting] = []
         self._unreadable: dict[str, str] = {}
         texts = self._read_all(changed)
         if self._unreadable:
@@ -90,6 +91,10 @@ class TextSurvey:
             memory.recognise(list(self._growths), listed)
         unwanted = {index for each, index in list(self._growths.items()) if not self._keep(each)}
         self._take_out_cuts()
+        for index, added in self._stamps.items():
+            stamps = [*self.logs[index].stamps, *added]
+            kept = [s for s in stamps if s in self._listed or s in stamps[-_STAMPS_KEPT:]]
+            self.logs[index] = replace(self.logs[index], stamps=kept)
         self.logs = [log for index, log in enumerate(self.logs) if index not in unwanted]
         # Where a log went on in another file, its earlier end is a seam that the records show.
         self.logs += [
@@ -103,43 +108,54 @@ class TextSurvey:
         self._tell()
 
     def _read_all(self, files: Sequence[Piece]) -> list[Text]:
-        with ThreadPoolExecutor(min(_FILES_AT_ONCE, 2 * (os.cpu_count() or 1))) as pool:
-            texts = list(filter(None, pool.map(self._read, files)))
-            lengths = defaultdict(set)
-            for text in texts:
-                lengths[text.opening].add(text.length)
-            unopened = lengths[EMPTY]
+        texts = self._reader.glances(files)
+        starts = Starts(texts)
 
-            def compared(text: Text) -> Text | None:
-                """One may be the start of another, as a copy is during a rotation."""
-                text.checksums |= {
-                    n: checksum(text.head[:n]) for n in unopened if 0 < n <= len(text.head)
-                }
-                shorter = {n for n in lengths[text.opening] if 0 < n < text.length}
-                if not shorter <= text.checksums.keys():
-                    try:
-                        with self._reader.open(text.file) as log:
-                            text.checksums |= checksums(log.file, shorter)
-                    except FileGone:
-                        self.gone.append(text.file)
-                        return None
-                return text
-
-            return list(filter(None, pool.map(compared, texts)))
-
-    def _read(self, file: Piece) -> Text | None:
         def lengths(opening: int) -> set[int]:
             return {self._known[index].length for index in self._by_opening.alike(opening, EMPTY)}
 
-        try:
-            kept = OPENING_BYTES if self._is_few else PROBE_BYTES
-            return self._reader.read_through(file, lengths, kept)
-        except FileGone:
-            self.gone.append(file)
+        def read(text: Text) -> None:
+            def note(offset: int, data: bytes) -> None:
+                if len(files) > 1:
+                    self._meetings.extend(starts.search(text.file, offset, data))
+
+            self._reader.read_through(text, lengths, note)
+
+        def compare(text: Text) -> None:
+            """One may be the start of another, as a copy is during a rotation."""
+            others = (n for head in alike[text.head] for n in by_head[head])
+            shorter = {n for n in others if 0 < n < text.length and n not in text.checksums}
+            if max(shorter, default=0) <= len(text.head):
+                text.checksums |= {n: checksum(text.head[:n]) for n in shorter}
+                return
+            with self._reader.open(text.file) as log:
+                text.checksums |= checksums(log.file, shorter)
+
+        texts, by_head = self._each(read, texts), defaultdict(set)
+        for text in texts:
+            by_head[text.head].add(text.length)
+        alike = prefixes(by_head)
+        return self._each(compare, texts)
+
+    def _each(self, work: Callable[[Text], None], texts: Sequence[Text]) -> list[Text]:
+        """The texts for which it succeeds."""
+
+        def attempt(text: Text) -> Text | None:
+            try:
+                work(text)
+                return text
+            except FileGone:
+                self.gone.append(text.file)
+            except (OSError, UnicodeError) as error:
+                self._unreadable[text.file.source] = cannot_read(text.file, error)
             return None
-        except (OSError, UnicodeError) as error:
-            self._unreadable[file.source] = cannot_read(file, error)
-            return None
+
+        with ThreadPoolExecutor(min(_FILES_AT_ONCE, 2 * (os.cpu_count() or 1))) as pool:
+            # A thread takes longer to hand over a small file than to read it.
+            is_slow = [t.file.size > SMALL_ARCHIVE or "://" in t.file.path for t in texts]
+            done = pool.map(attempt, compress(texts, is_slow))
+            quick = [attempt(text) for text, slow in zip(texts, is_slow, strict=True) if not slow]
+            return list(filter(None, [*quick, *done]))
 
     def _place(self, text: Text) -> None:
         source, end = text.file.source, (text.length, text.checksums[text.length])
@@ -202,9 +218,7 @@ class TextSurvey:
 
     def _stamp(self, index: int, text: Text) -> None:
         if not (text.is_waiting or text.damage or text.file.modified is None):
-            stamps = [*self.logs[index].stamps, stamp_of(text.file)]
-            kept = [s for s in stamps if s in self._listed or s in stamps[-_STAMPS_KEPT:]]
-            self.logs[index] = replace(self.logs[index], stamps=kept)
+            self._stamps[index].append(stamp_of(text.file))
 
     def _keep(self, growth: Growth) -> bool:
         """Act on what the memories found, and say whether its place in `logs` is needed."""
@@ -230,6 +244,7 @@ class TextSurvey:
                     self._continue(self._growths[growth])
             return True
         index = self._growths.pop(growth)
+        self._stamps.pop(index, None)
         if growth.before:
             self.logs[index] = growth.before
         return bool(growth.before)
@@ -239,26 +254,32 @@ class TextSurvey:
 
     def _take_out_cuts(self) -> None:
         """Lines that two files share are read from the one that starts earlier."""
-        growths = {growth.text: growth for growth in self._growths}
-        finder = CutFinder(list(growths), self._reader)
-        for meeting in finder.meetings(lambda text: self._is_few or "://" not in text.file.path):
-            outer, at, inner, body = meeting
-            ranks = [(text.length - body_of(text), text.file.source) for text in (outer, inner)]
-            # Under different headers, each of two logs may seem to start in the other.
-            if at == body_of(outer) and ranks[0] < ranks[1]:
-                continue
-            if not (size := shared_bytes(meeting, self._reader)):
-                continue
-            end = body + size
-            if end < inner.length:
-                with self._reader.open(inner.file) as log:
-                    end, _ = find_resumption(log, "", end, self._reader.parser.find_record)
-                # A last record that goes on is read where it is whole.
-                growths[outer].held.append(Stretch(at + end - body, outer.length))
-            growths[inner].held.append(Stretch(0, end))
-            self._continue(self._growths[growths[outer if end < inner.length else inner]])
-            passed = _passed_over(growths[inner], f"in {outer.file.source}")
-            self._passed[inner.file.source] = passed
+        growths = {growth.text.file: growth for growth in self._growths}
+        met = {each for each in self._meetings if each.outer in growths and each.inner in growths}
+        ordered = sorted(met, key=lambda each: (each.outer.source, each.at, each.inner.source))
+        for file, meetings in groupby(ordered, lambda each: each.outer):
+            with self._reader.unpacked(file) as log:
+                for each in meetings:
+                    self._take_out(each, log, growths[file], growths[each.inner])
+
+    def _take_out(self, meeting: Meeting, log: LogFile, outer: Growth, inner: Growth) -> None:
+        _, at, file, body = meeting
+        theirs, ours = outer.text.length - at, inner.text.length - body
+        # Under different headers, each of two logs may seem to start in the other.
+        is_together = at == (start_of(outer.text.head) or [0])[0]
+        if is_together and (theirs, meeting.outer.source) < (ours, file.source):
+            return
+        if not (size := shared_bytes(meeting, log, self._reader, max(min(theirs, ours), 0))):
+            return
+        end = body + size
+        if size < ours:
+            with self._reader.open(file) as opened:
+                end, _ = find_resumption(opened, "", end, self._reader.parser.find_record)
+            # A last record that goes on is read where it is whole.
+            outer.held.append(Stretch(at + end - body, outer.text.length))
+        inner.held.append(Stretch(0, end))
+        self._continue(self._growths[outer if size < ours else inner])
+        self._passed[file.source] = _passed_over(inner, f"in {meeting.outer.source}")
 
     def _tell(self) -> None:
         told = [self._passed[source] for source in sorted(self._passed)]

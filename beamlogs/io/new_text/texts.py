@@ -1,7 +1,9 @@
 """Look at the text of files: at its start, at a place in it, or through to its end."""
 
+import re
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
@@ -11,10 +13,11 @@ import polars as pl
 from ...model.tables import EVENTS, HITS
 from ...parsing.parser import Parser
 from ...parsing.segments import Dating, Segment
+from ..blocks import FindRecord
 from ..content import EMPTY, OPENING_BYTES, checksum, opening
-from ..log_file import LogFile
+from ..log_file import LogFile, unpack_start
 from ..storage import Storage
-from ..tasks import Piece
+from ..tasks import Piece, for_each
 
 # A last line with no end is taken once its file has stood this long.
 SETTLED_SECONDS = 300
@@ -22,6 +25,10 @@ STEP = 1 << 20
 # Some ten lines, which tell where in time a place of a file lies.
 PROBE_BYTES = 1 << 11
 _PROBES_AT_ONCE = 4096
+# Enough for a few lines. It is kept of every file.
+_GLANCE_BYTES = 1 << 10
+# A header, a first line with its repeats, and the line after those.
+_START = re.compile(rb"((?:[#\r].*\n|\n)*+)(.*\n)(?:\2|[^\S\n]*\n)*+(.*)\n")
 _TIMES = [table.select(["time", "source"]) for table in (HITS, EVENTS)]
 
 
@@ -32,7 +39,7 @@ class Text:
     file: Piece
     head: bytes
     # Whether a place in it can be read at little cost.
-    is_seekable: bool
+    is_seekable: bool = False
     opening: int = EMPTY
     # How much of it may be taken now, and the last bytes of that.
     length: int = 0
@@ -43,6 +50,8 @@ class Text:
     is_waiting: bool = False
     is_cut: bool = False
     damage: str | None = None
+    # Whether it is of the kind that a server writes to.
+    is_growing: bool = False
     # The bytes that follow each of those lengths.
     onsets: dict[int, bytes] = field(default_factory=dict)
 
@@ -69,6 +78,54 @@ class TextReader:
             log.skip(at)
         return log
 
+    def unpacked(self, file: Piece) -> LogFile:
+        log = self.open(file)
+        log.unpack()
+        return log
+
+    def finder(self, log: LogFile) -> FindRecord:
+        """A W3C log has no stack traces, and its lines cannot be judged without their header."""
+        # A parser of raw lines would take each line of a trace for a record.
+        return (lambda lines: 0) if log.headed else partial(Parser.find_record, self.parser)
+
+    def glances(self, files: Sequence[Piece]) -> list[Text]:
+        """With heads that reach the `start_of` each. That of a file that fails is empty."""
+        return for_each(self._glance, files)
+
+    def _glance(self, file: Piece) -> Text:
+        head, size, encoding = b"", _GLANCE_BYTES, self.parser.options.encoding
+        # Whoever reads its lines will say so.
+        with suppress(OSError, UnicodeError):
+            with file.open(self.storage_for) as opened:
+                stored = opened.read(OPENING_BYTES)
+            while True:
+                if (start := unpack_start(stored[: 2 * size], encoding, size)) is None:
+                    with self.open(file, step=PROBE_BYTES) as log:
+                        start = log.file.read(size)
+                if len(head := start) < size or size == OPENING_BYTES or start_of(head):
+                    break
+                size *= 4
+        return Text(file, head, length=len(head) if len(head) < size else 0)
+
+    def scan(self, file: Piece, at: int = 0, end: int | None = None) -> Iterator[tuple[int, bytes]]:
+        """Runs of lines with their offsets. Whoever reads the records will tell of a failure."""
+        with suppress(OSError, UnicodeError):
+            for data in self._chunks(Text(file, b""), at, min(end - at, STEP) if end else STEP):
+                yield at, data
+                if end and (at + len(data)) >= end:
+                    return
+                at += len(data)
+
+    def _chunks(self, text: Text, at: int = 0, step: int = STEP) -> Iterator[bytes]:
+        file, encoding = text.file, self.parser.options.encoding
+        if not at and (whole := file.unpacked_at_once(self.storage_for, encoding, STEP)):
+            yield whole
+            return
+        with self.open(file, at) as log:
+            while data := log.file.read(step):
+                yield data + log.file.readline(STEP)
+        text.damage, text.is_growing = log.damage, not (log.compressed or "://" in file.path)
+
     def read(self, file: Piece, at: int, size: int) -> bytes:
         """Bytes of a file that `is_seekable`. It gives none if the file is lost."""
         try:
@@ -79,21 +136,19 @@ class TextReader:
         except OSError:
             return b""
 
-    def read_through(self, file: Piece, lengths: Callable[[int], set[int]], kept: int) -> Text:
+    def read_through(
+        self, text: Text, lengths: Callable[[int], set[int]], note: Callable[[int, bytes], object]
+    ) -> None:
         """`lengths` gives, for an opening, those at which a checksum is wanted."""
-        with self.open(file) as log:
-            head = log.file.read(OPENING_BYTES)
-            text = Text(file, head[:kept], is_seekable(file, log.as_stored), opening(head))
-            rest = iter(partial(log.file.read, STEP), b"")
-            total, ending = _measure(text, chain([head], rest), lengths(text.opening))
-        text.damage = log.damage
-        is_settled = "://" in file.path or time.time() - (file.modified or 0) > SETTLED_SECONDS
-        is_final = is_settled or log.compressed or not self.may_wait
+        chunks = self._chunks(text)
+        text.opening = opening(first := next(chunks, b""))
+        total, ending = _measure(text, chain([first], chunks), lengths(text.opening), note)
+        is_settled = time.time() - (text.file.modified or 0) > SETTLED_SECONDS
+        is_final = is_settled or not (text.is_growing and self.may_wait)
         if not text.damage and (is_final or looks_whole(ending)):
             text.length, text.is_cut = total, text.length < total
         text.is_waiting = text.length < total and not text.damage
-        text.ending = ending[: max(len(ending) - total + text.length, 0)][-kept:]
-        return text
+        text.ending = ending[: max(len(ending) - total + text.length, 0)][-PROBE_BYTES:]
 
     def moments(self, probes: Sequence[tuple[Piece, bytes]]) -> list[Moments | None]:
         """For each run of bytes, the times of its records. Its first and last line may be cut."""
@@ -116,23 +171,32 @@ def is_seekable(file: Piece, is_as_stored: bool) -> bool:
     return is_as_stored and "://" not in file.path
 
 
-def alike_starts(heads: Mapping[str, bytes]) -> set[str]:
-    """The names of the heads of which one is the start of another."""
-    found: set[str] = set()
-    shortest = ""
-    for name in sorted(heads, key=heads.__getitem__):
-        if heads.get(shortest) and heads[name].startswith(heads[shortest]):
-            found.update((name, shortest))
-        else:
-            shortest = name
+def start_of(head: bytes) -> tuple[int, int, int] | None:
+    """Where a text's header ends, and the line by which it is sought in others starts and ends.
+
+    Its first line may be cut, or be logged again, so this is the next that differs.
+    """
+    found = _START.match(head)
+    return (found.end(1), *found.span(3)) if found else None
+
+
+def prefixes(heads: Iterable[bytes]) -> dict[bytes, list[bytes]]:
+    """For each head, those that it starts with, up to itself."""
+    found: dict[bytes, list[bytes]] = {}
+    above: list[bytes] = []
+    for head in sorted(set(heads)):
+        found[head] = above = [*filter(head.startswith, above), head]
     return found
 
 
-def _measure(text: Text, chunks: Iterator[bytes], lengths: set[int]) -> tuple[int, bytes]:
+def _measure(
+    text: Text, chunks: Iterator[bytes], lengths: set[int], note: Callable[[int, bytes], object]
+) -> tuple[int, bytes]:
     """Fill in the checksums, and the length of the whole lines. Give the total, and the ending."""
     wanted, position, value = sorted(lengths, reverse=True), 0, EMPTY
-    whole, before, last = EMPTY, b"", b""
+    text.length, whole, before, last = 0, EMPTY, b"", b""
     for chunk in chunks:
+        note(position, chunk)
         before, last, start = last, chunk, position
         line_end = chunk.rfind(b"\n") + 1
         cuts = {line_end, len(chunk)}
