@@ -3,8 +3,8 @@
 import re
 import sys
 from argparse import Namespace
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -15,13 +15,14 @@ from .cli.answers import answer_of, tell_totals
 from .cli.asking import querying
 from .cli.command import Command, from_flags
 from .cli.flags import OUTPUT, OUTPUT_FORMATS, QUERYING, Flag, choice, to_column, to_count, to_top
-from .cli.following import FOLLOW
-from .cli.live_search import follow_search
+from .cli.following import FOLLOW, LiveAnswer, farewell, following, live_query, start_of
 from .cli.main import run_command
 from .cli.tables import tell_of_more
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from beamlogs import Following
 
 _FLAGS = (
     Flag("text", "TEXT", "keep the records that have this text in their line or stack trace"),
@@ -73,9 +74,37 @@ def _launch(settings: Namespace, beam_args: list[str]) -> int:
     return tell_totals(query.totals.summary({}), query.totals.examples)
 
 
-COMMAND = Command(
-    "search", __doc__, _FLAGS, launch=_launch, follow=partial(follow_search, _show), prints=True
-)
+def _follow(settings: Namespace, beam_args: list[str]) -> int:
+    """Lines are printed in the order in which they come."""
+    if settings.context or settings.related:
+        raise UsageError("--context and --related read the logs twice, which --follow cannot")
+    out, query, left = LiveAnswer(settings), live_query(settings, beam_args), settings.limit
+    start = start_of(query, "start" if settings.last else "end")
+    with following(settings, query, {"hits": (), "events": ()}, start=start) as reader:
+        for found in filter(len, _matches(reader, settings.text, settings.last)):
+            (_show if out.is_shown else out.give)(found[:left])
+            sys.stdout.flush()
+            if left and (left := left - found.height) <= 0:
+                break
+    return farewell(reader, settings)
+
+
+def _matches(reader: "Following", text: str | None, last: int | None) -> "Iterator[pl.DataFrame]":
+    """Of those that are there at the start, only the `last`."""
+    newest = None
+    for block in reader:
+        found = block.lines(text=text)
+        if left_out := sum(map(len, block.records.values())) - found.height:
+            reader.totals.filtered["text"] += left_out
+        if last:
+            found = found if newest is None else newest.vstack(found)
+            newest = found = found.sort("time", "source", "offset").tail(last)
+        if not (last and block.is_behind):
+            last = None
+            yield found
+
+
+COMMAND = Command("search", __doc__, _FLAGS, launch=_launch, follow=_follow, prints=True)
 
 if __name__ == "__main__":
     raise SystemExit(run_command(COMMAND))

@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import signal
 import sys
 from argparse import Namespace
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,13 +12,12 @@ from typing import TYPE_CHECKING, Any, cast
 from beamlogs import Budget, ParseOptions, Selection, UsageError
 from beamlogs.model.brokers import is_broker
 
-from ..launch.signals import handling
+from ..launch.signals import on_first_interrupt
 from . import terminal
 from .answers import answer_of, tell_totals
 from .asking import question_of
 from .command import from_flags
-from .flags import KAFKA_OPTIONS, switch
-from .metrics import METRICS, metrics_of, serving
+from .flags import KAFKA_OPTIONS, Flag, switch, to_count
 
 if TYPE_CHECKING:
     import polars as pl
@@ -30,7 +28,8 @@ if TYPE_CHECKING:
 FOLLOW = (
     replace(switch("follow", "go on as the logs grow, until Ctrl-C"), in_config=False),
     KAFKA_OPTIONS,
-    *METRICS,
+    Flag("metrics_port", "N", "with --follow, serve Prometheus metrics on this port", to_count),
+    Flag("metrics_host", "HOST", "the address to serve the metrics on", default="127.0.0.1"),
 )
 
 
@@ -66,13 +65,23 @@ def following(
     """`Following`, which tells its warnings as they come. Ctrl-C ends it between two blocks."""
     from beamlogs import Following
 
-    metrics, warner = metrics_of(settings), _Warner()
+    metrics, warner = None, _Warner()
+    if settings.follow and settings.metrics_port is not None:
+        from beamlogs import LogMetrics
+
+        metrics = LogMetrics(settings.anonymize_ip)
     observers = [warner, *observers, *([metrics] if metrics else [])]
     reader = Following(query, wanted, observers=observers, **more)
     warner.tell(reader.totals.warnings)
-    served = serving(settings, metrics) if metrics else contextlib.nullcontext()
-    with served, stopped_by_signals(reader.stop):
-        yield reader
+    with contextlib.ExitStack() as stack:
+        if metrics:
+            # An empty host would mean every address.
+            host = settings.metrics_host or "127.0.0.1"
+            port = stack.enter_context(metrics.serving(settings.metrics_port, host))
+            address = f"[{host}]" if ":" in host else host
+            terminal.say(f"Metrics are at http://{address}:{port}/metrics")
+        with on_first_interrupt(reader.stop):
+            yield reader
 
 
 def start_of(query: "Query", otherwise: str) -> Any:
@@ -114,16 +123,6 @@ class LiveAnswer:
         terminal.show_text(text.partition("\n")[2] if is_repeated else text)
         self._has_begun = True
         sys.stdout.flush()
-
-
-def stopped_by_signals(stop: Any) -> contextlib.AbstractContextManager[None]:
-    """Ctrl-C and SIGTERM call `stop`. A second one interrupts."""
-
-    def handle(number: int, frame: Any) -> None:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        stop()
-
-    return handling(signal.SIGINT, handle)
 
 
 class _Warner:

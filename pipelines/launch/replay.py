@@ -1,10 +1,7 @@
 """The two ways to run: a plan that sends nothing, and a replay that Ctrl-C ends in good order."""
 
-import signal
 import threading
 from argparse import Namespace
-from collections.abc import Callable
-from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -25,7 +22,7 @@ from ..cli.replay_results import describe, show_plan
 from ..cli.running import run_job
 from .engines import engine_of
 from .execution import execution
-from .signals import handling
+from .signals import on_first_interrupt
 
 # By default Flink cuts a bundle after some seconds. A worker would then send its lanes in turn.
 _ONE_BUNDLE = "--max_bundle_time_millis=86400000"
@@ -68,7 +65,7 @@ def replay_until_interrupted(
     build: Any = command.build
     stoppable = replace(command, build=partial(build, stop=stop_file))
     try:
-        with _on_first_interrupt(stop), listen(ReplayPlan, announce):
+        with on_first_interrupt(stop), listen(ReplayPlan, announce):
             status = run_job(stoppable, settings, beam_args)
     except Exception:
         if keeps or not interrupted.is_set():
@@ -79,11 +76,3 @@ def replay_until_interrupted(
         return status
     stop_file.clear()
     return INTERRUPTED
-
-
-def _on_first_interrupt(action: Callable[[], None]) -> AbstractContextManager[None]:
-    def handle(*details: object) -> None:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        action()
-
-    return handling(signal.SIGINT, handle)

@@ -30,6 +30,16 @@ def sigterm_as_interrupt() -> Iterator[None]:
         yield
 
 
+def on_first_interrupt(stop: Callable[[], object]) -> contextlib.AbstractContextManager[None]:
+    """Ctrl-C and SIGTERM call `stop`. A second one interrupts."""
+
+    def handle(number: int, frame: Any) -> None:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        stop()
+
+    return handling(signal.SIGINT, handle)
+
+
 def hangup_as_interrupt() -> contextlib.AbstractContextManager[None]:
     """For a terminal that is closed, unless `nohup` has said to go on."""
     hangup = getattr(signal, "SIGHUP", None)

@@ -16,11 +16,11 @@ from ..cli import terminal
 from ..cli.asking import check_kind
 from ..cli.command import Command
 from ..cli.flags import GEO
-from ..cli.following import stopped_by_signals
 from ..cli.job import Job
 from ..cli.running import write
 from .engines import engine_of
 from .execution import reach_buckets
+from .signals import on_first_interrupt
 from .stream_status import status_lines
 
 # These may change when a stream goes on: they do not change what its parts hold.
@@ -78,7 +78,7 @@ def run_in_process(command: Command, settings: Namespace, beam_args: list[str]) 
         # Neither engine can go on from the other's checkpoint.
         fixed = _fixed(command, settings, results) | started | {"runner": "this process"}
         stream.claim(fixed, resumes=resumes)
-        with stopped_by_signals(stream.stop), status_lines(results):
+        with on_first_interrupt(stream.stop), status_lines(results):
             _greet(settings, resumes, "Ctrl-C stops.")
             stream.run(steps, writer)
     raise KeyboardInterrupt
