@@ -16,7 +16,7 @@ from google.cloud.storage import Client
 
 from benchmarks.loopback import free_port
 from tests.clusters.processes import Processes, listens, wait_for
-from transforms.storage import storage_for
+from transforms.buckets import storage_for
 
 _MOVED = b"<Error><Code>PermanentRedirect</Code></Error>"
 _KEYS = {"access_key_id": "test", "secret_access_key": "test"}

@@ -11,10 +11,13 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from apache_beam.io.filesystem import BeamIOError, CompressionTypes, FileSystem
+from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import PipelineOptions
 
 from beamlogs.io.buckets import Bucket
 from beamlogs.io.found import FileGone, Found
+from beamlogs.io.storage import LocalStorage, Storage
+from beamlogs.model.errors import UsageError
 
 from .internals import file_system_options, s3_settings
 
@@ -290,3 +293,19 @@ class CloudStorage(BeamStorage):
         for path in paths:
             with contextlib.suppress(FileGone), _unless_changed(Found(path, 0)):
                 self._blob(path).delete()
+
+
+def storage_for(path: str) -> Storage:
+    scheme = FileSystems.get_scheme(path)
+    if scheme is None:
+        return LocalStorage()
+    if scheme in ("kafka", "pubsub"):
+        raise UsageError(f"{path} is a stream. It can be the --input of a run with --streaming.")
+    try:
+        kind = type(FileSystems.get_filesystem(path))
+    except ValueError:
+        raise UsageError(
+            f"cannot use {path}: Beam has no file system for {scheme}://. "
+            "For s3://, install beamlogs with its aws extra."
+        ) from None
+    return {"s3": S3, "gs": CloudStorage}.get(scheme, BeamStorage)(kind)

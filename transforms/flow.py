@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
-from typing import Any, Self
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import apache_beam as beam
@@ -34,11 +34,6 @@ class StepTransform(Transform):
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         _TRANSFORMS.setdefault(cls.__bases__[0], cls)
-
-    def __new__(cls) -> Self:
-        transform = super().__new__(cls)
-        Transform.__init__(transform)
-        return transform
 
     def expand(self, given: Any) -> Any:
         return as_collections(self.describe(as_flows(given)))
@@ -260,7 +255,6 @@ class _Spread(Transform):
     """Grouping spreads tasks on every runner. Spark's Reshuffle would leave them in one."""
 
     def __init__(self, tasks: Sequence[Any]) -> None:
-        super().__init__()
         self._tasks = tasks
 
     def expand(self, begin: PBegin) -> PCollection:

@@ -10,8 +10,7 @@ from beamlogs.streaming.journal import Journal
 
 from .flow import as_flows
 from .internals import declare_unbounded
-from .logs import Logs
-from .parsing import parse_with
+from .logs import Logs, parse_with
 from .streaming.lines import parse_live, read_subscription
 from .streaming.source import Follow
 from .typed import Transform

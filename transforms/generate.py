@@ -14,7 +14,6 @@ class GenerateLogs(Transform):
     """The pipeline in; out, the lines of a made-up log as strings, for `ParseLines`."""
 
     def __init__(self, log: GeneratedLog | None = None) -> None:
-        super().__init__()
         self._log = log or GeneratedLog()
 
     def expand(self, begin: PBegin) -> PCollection:

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import apache_beam as beam
-import polars as pl
 from apache_beam.options.pipeline_options import GoogleCloudOptions, TestOptions
 from apache_beam.pvalue import PCollection
 
@@ -65,15 +64,15 @@ class GeoLookup(GeoLookupStep, StepTransform):
     def _join_with(self, database: Database, rules: RangeRules, rows: PCollection) -> Transform:
         name = database.subject.table
 
-        def read(parts: Callable[[Any, Any], Iterator[Any]]) -> Any:
+        def read(parts: Callable[[], Iterator[Any]]) -> Any:
             if not rows.is_bounded:
-                return _ReadByWorker(parts, database)
+                return _ReadByWorker(parts)
             once = rows.pipeline | f"Once {name}" >> beam.Impulse()
-            return once | f"Read {name}" >> beam.FlatMap(parts, database)
+            return once | f"Read {name}" >> beam.FlatMap(lambda _: parts())
 
         if isinstance(database, TreeDatabase) and self._join == "side_input":
-            return JoinBySideInput(rules, read(_read_chunks), database.index)
-        ranges = read(_read_ranges)
+            return JoinBySideInput(rules, read(database.chunks), database.index)
+        ranges = read(lambda: filter(len, database.ranges()))
         if self._join == "shuffle":
             return JoinByShuffle(rules, ranges, database.size * _LOG_BYTES_PER_DATABASE_BYTE)
         return JoinBySideInput(rules, ranges, partial(index_ranges, rules))
@@ -83,19 +82,10 @@ class GeoLookup(GeoLookupStep, StepTransform):
 class _ReadByWorker:
     """A database for a stream, in which Flink cannot decode a Python side input."""
 
-    parts: Callable[[Any, Any], Iterator[Any]]
-    database: Database
+    parts: Callable[[], Iterator[Any]]
 
     def __iter__(self) -> Iterator[Any]:
-        return self.parts(None, self.database)
-
-
-def _read_chunks(_: Any, database: TreeDatabase) -> Iterator[tuple[int, bytes]]:
-    yield from database.chunks()
-
-
-def _read_ranges(_: Any, database: Database) -> Iterator[pl.DataFrame]:
-    yield from (ranges for ranges in database.ranges() if ranges.height)
+        return self.parts()
 
 
 class CountPlaces(CountPlacesStep, StepTransform):

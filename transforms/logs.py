@@ -1,13 +1,18 @@
 """What reading gives: the records, and the account of every line."""
 
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import apache_beam as beam
-from apache_beam.pvalue import PCollection
+from apache_beam.pvalue import PCollection, TaggedOutput
 
+from beamlogs.api import reading
+from beamlogs.model.tables import Table
 from beamlogs.model.totals import Totals
+from beamlogs.parsing.parser import Parsed
 
 from .internals import declare, unused_label
+from .typed import typed
 
 
 class Logs(NamedTuple):
@@ -40,3 +45,16 @@ def _join_totals(*totals: PCollection) -> PCollection:
     """Flink finds a stream's state by the names of its steps, so the label must stay."""
     label = unused_label(totals[0].pipeline, "JoinTallies")
     return as_totals([as_totals(each) for each in totals] | label >> beam.Flatten())
+
+
+def parse_with(inputs: PCollection, parse: beam.DoFn, tables: list[Table]) -> Logs:
+    """Apply a step that yields `outputs_of` what it parses."""
+    (main, _), *declared = reading.outputs_for(tables).items()
+    outputs = inputs | "Parse" >> beam.ParDo(parse).with_outputs(*dict(declared), main=main)
+    batches = {name: typed(outputs[name], table) for name, table in declared}
+    return Logs(**batches, tallies=as_totals(outputs[main]))
+
+
+def outputs_of(parsed: Parsed, wrap: Callable[[Any], Any] = lambda value: value) -> Iterator[Any]:
+    for name, value in reading.outputs_of(parsed):
+        yield wrap(value) if name == "tallies" else TaggedOutput(name, wrap(value))

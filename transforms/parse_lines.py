@@ -19,8 +19,7 @@ from beamlogs.parsing.segments import Segment
 
 from .gather import Gather, ListBuffer
 from .internals import may_hold
-from .logs import Logs
-from .parsing import outputs_of, parse_with
+from .logs import Logs, outputs_of, parse_with
 from .streaming.lines import GatherSeconds, parse_live
 from .typed import Transform, kind_of
 
@@ -42,7 +41,6 @@ class ParseLines(Transform):
         source: str = "lines",
         max_delay: str | timedelta = "5m",
     ) -> None:
-        super().__init__()
         # The strings are decoded already.
         self._options = replace(options or ParseOptions(), encoding="utf-8")
         self._source, self._max_delay = source, to_duration(max_delay)

@@ -5,11 +5,8 @@ from functools import partial
 from typing import Any
 
 from beamlogs.engine.logs import LogFlows
-from beamlogs.model.budget import Budget
 from beamlogs.model.options import ParseOptions
-from beamlogs.processing.processor import Processor
 from beamlogs.processing.raw_lines import RAW_LINES, RawLineParser
-from beamlogs.processing.signals import LineParser
 from beamlogs.processing.step import ProcessStep
 
 from .flow import StepTransform, as_collections, as_flows
@@ -31,17 +28,6 @@ class Process(ProcessStep, StepTransform):
     With a parser it also takes the `Logs` of `ReadLogs(raw=True)`. Given that reader's `budget`, it
     fails as soon as it has rejected too many records, and not only when the tables are written.
     """
-
-    def __init__(
-        self,
-        processor: Processor,
-        *,
-        parser: LineParser | None = None,
-        budget: Budget | None = None,
-    ) -> None:
-        super().__init__(processor, parser=parser, budget=budget)
-        # Now, so that what cannot be sent is refused at once.
-        ship(processor, parser)
 
     def expand(self, given: Any) -> Any:
         is_raw = (

@@ -51,7 +51,6 @@ class RangeJoin(Transform):
         join: str = "side_input",
         block_size: BlockSize | None = None,
     ) -> None:
-        super().__init__()
         self._ranges, self._on, self._bounds = ranges, on, (start, end)
         self._inclusive_end, self._join, self._block_size = inclusive_end, to_join(join), block_size
         known = ranges if isinstance(ranges, pl.DataFrame) else find_table(ranges)
@@ -123,7 +122,6 @@ class JoinBySideInput(Transform):
     """
 
     def __init__(self, rules: RangeRules, parts: Any, index: Callable[[Any], Find]) -> None:
-        super().__init__()
         self._rules, self._parts, self._index = rules, parts, index
 
     def expand(self, rows: PCollection) -> PCollection:
@@ -150,7 +148,6 @@ class JoinByShuffle(Transform):
     """Batches in and out, each row searched among the ranges of its block. In the global window."""
 
     def __init__(self, rules: RangeRules, ranges: PCollection, range_bytes: int | None) -> None:
-        super().__init__()
         self._rules, self._ranges, self._range_bytes = rules, ranges, range_bytes
 
     def expand(self, rows: PCollection) -> PCollection:

@@ -93,7 +93,6 @@ class FromRows(Transform):
     """
 
     def __init__(self, table: str = "hits", *, columns: Mapping[str, Any] | None = None) -> None:
-        super().__init__()
         tables = {"hits": HITS, "events": EVENTS}
         if table not in tables:
             raise unknown_name("table", table, tables)

@@ -72,7 +72,6 @@ class _SessionWindows(Transform):
     """Batches of steps in; out, batches that hold whole sessions."""
 
     def __init__(self, gap: timedelta | None, schema: Schema) -> None:
-        super().__init__()
         self._gap, self._schema = gap, dict(schema)
 
     def expand(self, steps: PCollection) -> PCollection:

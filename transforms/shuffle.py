@@ -42,12 +42,13 @@ def bucket_count(input_bytes: int | None, weight: int = 1) -> int:
     return min(max(input_bytes * weight // _INPUT_PER_BUCKET, _FEWEST_BUCKETS), _MOST_BUCKETS)
 
 
-class IntoBuckets(Transform):
-    """Batches in; (bucket, bytes) out, with equal keys in one bucket. Keeps windows."""
-
+class _Shuffle(Transform):
     def __init__(self, grouping: Grouping, buckets: int) -> None:
-        super().__init__()
         self._grouping, self._buckets = grouping, buckets
+
+
+class IntoBuckets(_Shuffle):
+    """Batches in; (bucket, bytes) out, with equal keys in one bucket. Keeps windows."""
 
     def expand(self, batches: PCollection) -> PCollection:
         # A stream's windows are many and small.
@@ -56,22 +57,18 @@ class IntoBuckets(Transform):
         return _gather(batches, self._grouping) | beam.FlatMap(_by_bucket, by, buckets)
 
 
-class Regroup(Transform):
+class Regroup(_Shuffle):
     """Batches in; out, per window, one merged batch for each bucket."""
 
-    def __init__(self, grouping: Grouping, buckets: int) -> None:
-        super().__init__()
-        self._into_buckets, self._merge = IntoBuckets(grouping, buckets), grouping.merge
-
     def expand(self, batches: PCollection) -> PCollection:
-        return batches | self._into_buckets | beam.GroupByKey() | beam.Map(_unite, self._merge)
+        packed = batches | IntoBuckets(self._grouping, self._buckets)
+        return packed | beam.GroupByKey() | beam.Map(_unite, self._grouping.merge)
 
 
 class Meet(Transform):
     """Two collections of batches in; out, a pair of merged batches for each bucket of both."""
 
     def __init__(self, groupings: Sequence[Grouping], buckets: int) -> None:
-        super().__init__()
         self._groupings, self._buckets = groupings, buckets
 
     def expand(self, sides: Sequence[PCollection]) -> PCollection:
@@ -83,12 +80,8 @@ class Meet(Transform):
         return packed | beam.CoGroupByKey() | beam.FlatMap(_unite_sides, merges)
 
 
-class RegroupByInterval(Transform):
+class RegroupByInterval(_Shuffle):
     """Like `Regroup`, through the fixed window of each row's `start`. Out in the global window."""
-
-    def __init__(self, grouping: Grouping, buckets: int) -> None:
-        super().__init__()
-        self._grouping, self._buckets = grouping, buckets
 
     def expand(self, batches: PCollection) -> PCollection:
         grouping = self._grouping

@@ -59,6 +59,8 @@ class Transform(Composite):
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         transform = super().__new__(cls)
+        # Here, so that no transform or step has to call it.
+        Composite.__init__(transform)
         transform.arguments = args, kwargs
         return transform
 

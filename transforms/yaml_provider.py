@@ -104,7 +104,6 @@ def _noted(result: Any, history: _History, records: Any) -> Any:
 
 class _YamlStep(beam.PTransform):
     def __init__(self, name: str, config: dict[str, Any]) -> None:
-        super().__init__()
         self._name, self._config = name, config
 
     def expand(self, given: Any) -> Any:
@@ -150,7 +149,6 @@ def _line(row: Any) -> str:
 
 class _YamlWrite(beam.PTransform):
     def __init__(self, directory: str, anonymize_ip: bool = False, **config: Any) -> None:
-        super().__init__()
         self._directory, self._anonymize_ip, self._config = directory, anonymize_ip, config
 
     def expand(self, given: Any) -> PCollection:

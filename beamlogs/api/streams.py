@@ -64,7 +64,6 @@ class StreamSource:
         kafka_options: Mapping[str, str] | None = None,
     ) -> None:
         self._broker = to_broker(to_names(paths), kafka_options)
-        super().__init__()
         self._parser, self._columns = Parser(options or ParseOptions()), (hits, events, if_logged)
         window = to_gap(budget_window) or PLAIN_WINDOW
         self._timing = Timing(to_delay(max_delay), window, to_gap(idle_timeout))

@@ -14,7 +14,7 @@ def storage_for(path: str) -> Storage:
     check_system()
     if "://" not in path:
         return LocalStorage()
-    return import_module(".storage", load_sibling("transforms").__name__).storage_for(path)
+    return import_module(".buckets", load_sibling("transforms").__name__).storage_for(path)
 
 
 class Storages:

@@ -44,6 +44,8 @@ class ProcessStep(Step):
         self._schema, self._code = columns_of(processor), (processor, parser)
         self._reads = None if parser else processor.reads
         self._budget = budget or Budget()
+        # Now, so that what cannot be sent to workers is refused at once.
+        self._copier()
 
     def describe(self, given: Any) -> Processed:
         logs = as_logs(given, "Process")

@@ -18,8 +18,7 @@ from beamlogs.streaming.messages import parse_messages
 from beamlogs.streaming.windows import micros
 
 from ..internals import attach
-from ..logs import Logs
-from ..parsing import outputs_of, parse_with
+from ..logs import Logs, outputs_of, parse_with
 
 
 def parse_live(

@@ -17,7 +17,7 @@ from beamlogs.streaming.follower import Follower, Timing
 from beamlogs.streaming.journal import Journal
 from beamlogs.streaming.progress import Feeds, Progress
 
-from ..parsing import outputs_of
+from ..logs import outputs_of
 from .state import StateCoder
 
 # Flink rounds a shorter pause down to none.

@@ -41,7 +41,6 @@ class IntoIntervals(Transform):
     """Unbounded batches in; out, their rows in the window of their interval."""
 
     def __init__(self, interval: timedelta, zone: str = "UTC", column: str = "time") -> None:
-        super().__init__()
         self._intervals = column, interval, zone
 
     def expand(self, batches: PCollection) -> PCollection:
@@ -64,7 +63,6 @@ class WholeWindows(Transform):
     """Windowed batches in; out, one batch for each window, when it closes."""
 
     def __init__(self, merge: Merge) -> None:
-        super().__init__()
         self._merge = merge
 
     def expand(self, batches: PCollection) -> PCollection:

@@ -1,6 +1,7 @@
 """The way out of a stream: a part for each closed window, and a running `summary.json`."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
@@ -29,45 +30,40 @@ from .state import StateCoder
 from .windows import MILLISECOND, IntoIntervals, key_by_window, lag_of
 
 
+@dataclass(eq=False, repr=False)
 class WriteStream(Transform):
     """A dict of unbounded tables in; out, the summary, whenever more windows are complete.
 
     A table that has no windows yet is cut into minutes. The budget holds for each `window`.
     """
 
-    def __init__(
-        self,
-        folder: OutputFolder,
-        tables: Mapping[str, Table],
-        format: str,
-        logs: Logs | None,
-        budget: Budget,
-        window: timedelta,
-    ) -> None:
-        super().__init__()
-        self._folder, self._format, self._logs = folder, format, logs
-        self._tables, self._budget, self._window = tables, budget, window
+    folder: OutputFolder
+    tables: Mapping[str, Table]
+    format: str
+    logs: Logs | None
+    budget: Budget
+    window: timedelta
 
     def expand(self, given: Mapping[str, PCollection]) -> PCollection:
         lag = max(map(lag_of, given.values()))
         names, notes = list(given), {}
         for name, batches in given.items():
-            table = self._tables[name]
+            table = self.tables[name]
             if not is_windowed(batches):
                 if table.time_column != "time":
                     raise UsageError(f"on a stream, {name} needs windows or a `time` column")
                 batches |= f"Window {name}" >> IntoIntervals(PLAIN_WINDOW)
             keyed = beam.Map(key_by_window).with_output_types(tuple[int, pl.DataFrame])
-            write = beam.Map(_write_window, self._folder, table, self._format, lag)
+            write = beam.Map(_write_window, self.folder, table, self.format, lag)
             batches |= f"Key {name}" >> keyed
             notes[name] = batches | f"Group {name}" >> beam.GroupByKey() | f"Write {name}" >> write
-        if self._logs:
+        if self.logs:
             names += [REJECTS.name, LATE.name]
             # They do not wait for a window: with only bad or late lines, none would ever close.
-            write = beam.FlatMap(_write_rejects, self._folder, self._format, lag)
-            notes["rejects"] = self._logs.rejects | "Write rejects" >> write
-            notes["tallies"] = self._logs.tallies
-        account = _Account(self._folder, names, self._budget, self._window, lag)
+            write = beam.FlatMap(_write_rejects, self.folder, self.format, lag)
+            notes["rejects"] = self.logs.rejects | "Write rejects" >> write
+            notes["tallies"] = self.logs.tallies
+        account = _Account(self.folder, names, self.budget, self.window, lag)
         together = [_as_notes(each, name) for name, each in notes.items()] | beam.Flatten()
         return declare(together, _NOTE) | "Account" >> beam.ParDo(account)
 
