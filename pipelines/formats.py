@@ -20,10 +20,6 @@ _FLAGS = (
 )
 
 
-def _run(settings: Namespace) -> int:
-    return _describe_files(settings) if settings.input else _list_formats(settings)
-
-
 def _list_formats(settings: Namespace) -> int:
     from beamlogs import ParseOptions, list_formats
 
@@ -39,9 +35,11 @@ def _list_formats(settings: Namespace) -> int:
     return 0
 
 
-def _describe_files(settings: Namespace) -> int:
+def _run(settings: Namespace) -> int:
     from beamlogs import ParseOptions, preview
 
+    if not settings.input:
+        return _list_formats(settings)
     options = from_flags(settings, ParseOptions)
     previews, more = preview(settings.input, options, exclude=settings.exclude)
     status, shown = 0, set()

@@ -88,8 +88,7 @@ def _show(summary: dict[str, Any], folder: str) -> None:
     terminal.show(f"{folder} holds {name_rows(store['rows']) or 'nothing'}{size}{span}.")
     if store["horizon"]:
         terminal.show(f"By --keep, it takes no record from before {horizon} UTC.")
-    for warning in summary["warnings"]:
-        terminal.say(f"warning: {warning}")
+    terminal.warn(*summary["warnings"])
 
 
 def name_rows(tables: dict[str, int]) -> str:

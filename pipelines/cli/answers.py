@@ -89,6 +89,5 @@ def tell_totals(summary: dict[str, Any], rejects: Sequence[tuple[Any, ...]]) -> 
         terminal.show_lines(summary)
         for source, offset, _, line in rejects[:REJECTS_SHOWN]:
             terminal.show(f"  rejected at byte {offset:,} of {source}: {line[:200]}")
-    for warning in summary["warnings"]:
-        terminal.say(f"warning: {warning}")
+    terminal.warn(*summary["warnings"])
     return DAMAGED if summary["damaged_files"] else 0

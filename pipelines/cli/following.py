@@ -140,6 +140,5 @@ class _Warner:
                 terminal.say(f"warning: rejected at byte {offset:,} of {source}: {reason}")
 
     def tell(self, warnings: set[str]) -> None:
-        for warning in sorted(warnings - self._told):
-            terminal.say(f"warning: {warning}")
+        terminal.warn(*sorted(warnings - self._told))
         self._told |= warnings

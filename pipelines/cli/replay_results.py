@@ -4,13 +4,11 @@ from argparse import Namespace
 from datetime import timedelta
 from typing import Any
 
-import polars as pl
-
 from beamlogs import Totals
 from beamlogs.replay.scheduling import ReplayPlan
 
 from .command import Published
-from .terminal import say, show, show_lines, show_rows
+from .terminal import show, show_lines, show_rows, warn
 
 _ROUTES_SHOWN = 10
 _LATENCIES = ("p50_ms", "p95_ms", "p99_ms", "max_ms")
@@ -35,21 +33,15 @@ def show_plan(plan: ReplayPlan, totals: Totals, target: str, settings: Namespace
     summary = totals.summary({})
     show_lines(summary)
     show("Nothing was sent.")
-    for warning in summary["warnings"]:
-        say(f"warning: {warning}")
+    warn(*summary["warnings"])
 
 
 def show_results(published: Published) -> None:
     run = published.summary
-    summary = published.results.head("replay_summary", run["tables"]["replay_summary"])
+    summary = published.head("replay_summary", published.count("replay_summary"))
     if summary.is_empty():
         show("No request was sent.")
         return
-    # Read back from text, the columns have lost their types.
-    summary = summary.with_columns(
-        pl.col("rate", "^.*_ms$").cast(pl.Float64),
-        pl.col("requests", "^errors.*$", "^.*mismatches$", "^status_.*$").cast(pl.Int64),
-    )
     totals = summary.row(0, named=True)
     unsent = run["filtered"].get("interrupted", 0)
     if unsent or totals["errors_interrupted"]:

@@ -53,6 +53,11 @@ def say(message: str) -> None:
     print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
 
 
+def warn(*warnings: str) -> None:
+    for warning in warnings:
+        say(f"warning: {warning}")
+
+
 def show(line: str = "") -> None:
     encoding = sys.stdout.encoding or "utf-8"
     print(printable(line).encode(encoding, "backslashreplace").decode(encoding))
@@ -128,8 +133,7 @@ def show_totals(summary: dict[str, Any], folder: str) -> None:
     if len(summary["tables"]) > _TABLES_NAMED:
         tables = f"{len(summary['tables'])} tables, which summary.json lists"
     show(f"Wrote {folder}: {tables}")
-    for warning in summary["warnings"]:
-        say(f"warning: {warning}")
+    warn(*summary["warnings"])
 
 
 @contextlib.contextmanager

@@ -3,22 +3,15 @@
 import contextlib
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 from beamlogs.engine.flow import Flow
 from beamlogs.engine.local import LocalRun
 
 from .memory_watch import memory_watch
 
-
-class Execution(Protocol):
-    begin: Flow
-
-    def run(self, discard: Callable[[], None]) -> bool:
-        """Whether the steps have run, and were not just translated for later.
-
-        `discard` removes the unfinished files after a failure, once nothing can write any more.
-        """
+if TYPE_CHECKING:
+    from .on_beam import OnBeam
 
 
 class _InProcess:
@@ -27,6 +20,10 @@ class _InProcess:
         self._run = run
 
     def run(self, discard: Callable[[], None]) -> bool:
+        """Whether the steps have run, and were not just translated for later, as on Beam they may.
+
+        `discard` removes the unfinished files after a failure, once nothing can write any more.
+        """
         try:
             with memory_watch():
                 self._run.finish()
@@ -41,7 +38,7 @@ class _InProcess:
 @contextlib.contextmanager
 def execution(
     settings: Namespace, beam_args: list[str], paths: Sequence[str], one_worker: bool = False
-) -> Iterator[Execution]:
+) -> Iterator["_InProcess | OnBeam"]:
     """`one_worker` is for rows that keep the logs' order, or steps that act on the world."""
     if settings.runner:
         from .on_beam import OnBeam

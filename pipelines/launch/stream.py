@@ -1,7 +1,10 @@
 """Start a stream, and stay with it until it fails or is stopped."""
 
 import contextlib
+import sys
+import threading
 from argparse import Namespace
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
@@ -21,7 +24,6 @@ from ..cli.running import write
 from .engines import engine_of
 from .execution import reach_buckets
 from .signals import on_first_interrupt
-from .stream_status import status_lines
 
 # These may change when a stream goes on: they do not change what its parts hold.
 _FREE = {
@@ -32,6 +34,7 @@ _FREE = {
 _IDLE = {"visitor", "routes", "keep_query", "site", *(flag.name for flag in GEO)}
 _STARTED = "started"
 _RESUMING = ("--savepoint_path", "--update")
+_STATUS_SECONDS = 10
 
 
 class StreamJob(Job):
@@ -78,7 +81,7 @@ def run_in_process(command: Command, settings: Namespace, beam_args: list[str]) 
         # Neither engine can go on from the other's checkpoint.
         fixed = _fixed(command, settings, results) | started | {"runner": "this process"}
         stream.claim(fixed, resumes=resumes)
-        with on_first_interrupt(stream.stop), status_lines(results):
+        with on_first_interrupt(stream.stop), _status_lines(results):
             _greet(settings, resumes, "Ctrl-C stops.")
             stream.run(steps, writer)
     raise KeyboardInterrupt
@@ -114,7 +117,7 @@ def run_on_beam(command: Command, settings: Namespace, beam_args: list[str]) -> 
         _greet(
             settings, resumes, "Ctrl-C stops." if flink else "The job goes on if you press Ctrl-C."
         )
-        with status_lines(results):
+        with _status_lines(results):
             result.wait_until_finish()
     return 0
 
@@ -148,3 +151,36 @@ def _with_fixed_times(settings: Namespace, results: Results) -> tuple[Namespace,
     now = datetime.fromisoformat(started)
     fixed = {name: to_instant(at, settings.timezone, now) for name, at in relative.items()}
     return Namespace(**vars(settings) | fixed), {_STARTED: started}
+
+
+def _status_line(summary: dict[str, Any]) -> str:
+    until = summary["complete_until"]
+    return (
+        f"{summary['lines']:,} lines: {summary['rejected']:,} rejected, "
+        f"{summary['filtered'].get('max_delay', 0):,} late. "
+        + (f"Written until {until}." if until else "No window has closed yet.")
+    )
+
+
+@contextlib.contextmanager
+def _status_lines(results: Results) -> Iterator[None]:
+    """Show the running totals, and the warnings as they come."""
+    stopped = threading.Event()
+    threading.Thread(target=_watch, args=(results, stopped), daemon=True).start()
+    try:
+        yield
+    finally:
+        stopped.set()
+
+
+def _watch(results: Results, stopped: threading.Event) -> None:
+    shown, warned = "", set[str]()
+    while not stopped.wait(_STATUS_SECONDS):
+        if not results.exist():
+            continue
+        summary = results.summary()
+        if shown != (shown := _status_line(summary)):
+            terminal.show(shown)
+            sys.stdout.flush()
+        terminal.warn(*sorted(set(summary["warnings"]) - warned))
+        warned.update(summary["warnings"])
