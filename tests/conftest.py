@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from beamlogs.generate.access import access_log
-from beamlogs.generate.writing import write_log as write_chunks
+from beamlogs.generate.log import write_log as write_chunks
 from tests import abusers, support
 
 # Stamps with no offset are read in the machine's zone, also by the processes that tests start.

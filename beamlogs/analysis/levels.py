@@ -7,16 +7,17 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from ..engine.counts import add_counts
 from ..engine.flow import Flow, Output, Step, filled, table_of
 from ..engine.intervals import interval_start
 from ..engine.logs import records_of
 from ..engine.ordering import first_of_each, ordered
+from ..formats.levels import LEVELS
 from ..model.errors import UsageError
 from ..model.tables import Table
 from ..model.values import to_period, to_zone
+from .measures import is_error
 
-LEVELS = ("TRACE", "DEBUG", "INFO", "NOTICE", "WARN", "ERROR", "FATAL")
-_ERROR_LEVELS = ("ERROR", "FATAL")
 _COUNTS = {"count": pl.Int64, "matches": pl.Int64}
 _LONGEST = {"longest_message": pl.Int64, "longest_match": pl.Int64}
 
@@ -123,13 +124,9 @@ def merge_levels(levels: pl.DataFrame) -> pl.DataFrame:
     return merged.sort(gravity, "level", nulls_last=True)
 
 
-def merge_matches(matches: pl.DataFrame) -> pl.DataFrame:
-    return matches.group_by("level", "match").agg(pl.col("count").sum())
-
-
 def count_errors(intervals: pl.DataFrame) -> pl.DataFrame:
     """The matching errors of each interval. Every level of an interval must be in the batch."""
-    errors = intervals.filter(pl.col("level").is_in(_ERROR_LEVELS), pl.col("matches") > 0)
+    errors = intervals.filter(is_error("events"), pl.col("matches") > 0)
     return errors.group_by("start").agg(count=pl.col("matches").sum())
 
 
@@ -158,7 +155,7 @@ class CountLevelsStep(Step):
         intervals = counts["intervals"].regroup(["start"], merge_intervals, interval=rules.interval)
         errors = intervals.map(count_errors)
         levels = counts["levels"].merged(merge_levels, "Levels")
-        matches = counts["matches"].regroup(["match"], merge_matches, label="Matches")
+        matches = counts["matches"].regroup(["match"], add_counts, label="Matches")
         tables = (
             (levels, LEVEL_COUNTS),
             (intervals, rules.level_intervals),

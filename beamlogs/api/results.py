@@ -10,8 +10,8 @@ import polars as pl
 from ..engine.in_order import in_order
 from ..engine.ordering import ordered
 from ..io.encoding import decode_part
-from ..io.folder import SUMMARY, OutputFolder
-from ..io.storages import storage_for
+from ..io.folder import SUMMARY
+from ..io.storages import output_folder
 from ..model.tables import REJECTS, Table
 
 _PARTS_SORTED = 3
@@ -21,8 +21,7 @@ class Results:
     """An output folder that a command or `WriteTables` writes, local or in a bucket."""
 
     def __init__(self, directory: str | os.PathLike[str]) -> None:
-        storage = storage_for(os.fspath(directory))
-        self._folder = OutputFolder(storage, storage.resolve(os.fspath(directory)))
+        self._folder = output_folder(directory)
 
     def path(self, name: str = "") -> str:
         """The full path of the folder, or of a file in it, such as `report.html`."""

@@ -12,6 +12,7 @@ import polars as pl
 
 from ..model.errors import UsageError
 from ..model.tables import TIME, Schema
+from ..model.values import to_utc
 
 # More than this, and the processor is surely using values as column names.
 MOST_COLUMNS = 1000
@@ -111,7 +112,7 @@ def _scalars(name: str, values: list[Any]) -> pl.Series:
     for kind in kinds:
         dtype = _common(name, dtype, _scalar_dtype(name, kind))
     if dtype == TIME:
-        values = [value and _in_utc(value) for value in values]
+        values = [value and to_utc(value) for value in values]
     elif dtype == pl.Float64 and len(kinds - {float, type(None)}):
         whole = (abs(int(value)) for value in values if isinstance(value, numbers.Integral))
         _check_exact(name, max(whole, default=0) <= _EXACT_IN_FLOAT)
@@ -123,10 +124,6 @@ def _scalars(name: str, values: list[Any]) -> pl.Series:
     except (TypeError, OverflowError, UnicodeError) as error:
         limit = "whole numbers must fit in 64 bits" if dtype == pl.Int64 else error
         raise RowError(f"column '{name}' cannot be stored: {limit}") from None
-
-
-def _in_utc(time: dt.datetime) -> dt.datetime:
-    return time.astimezone(dt.UTC) if time.tzinfo else time.replace(tzinfo=dt.UTC)
 
 
 def _check_exact(name: str, exact: bool) -> None:

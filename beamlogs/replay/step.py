@@ -8,6 +8,7 @@ import polars as pl
 
 from ..analysis.anonymize import AnonymizeIpsStep
 from ..columns.routes import Routes
+from ..engine.counts import add_counts
 from ..engine.flow import Flow, Step, table_of
 from ..engine.logs import join_totals, records_of
 from ..model.totals import Totals
@@ -99,8 +100,8 @@ class ReplayStep(Step):
         )
         mismatches = (
             replay.map(summary.count_mismatches)
-            .gathered(_PARTIAL_BYTES, summary.merge_mismatches)
-            .regroup(["path"], summary.merge_mismatches)
+            .gathered(_PARTIAL_BYTES, add_counts)
+            .regroup(["path"], add_counts)
             .typed(summary.MISMATCHES)
         )
         return Replayed(replay, routes, mismatches, join_totals(left_out, unsent))

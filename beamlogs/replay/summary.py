@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from ..columns.routes import Routes
+from ..engine.groups import counted
 from ..engine.sketch import percentiles, sketch_bucket
 from ..model.tables import TIME, Table
 
@@ -147,8 +148,8 @@ def summarize(sketches: pl.DataFrame, span: Span) -> pl.DataFrame:
         ("requests", PERCENTILES, "max_ms"),
         ("durations", _DURATION_PERCENTILES, "duration_max_ms"),
     ):
-        counted = sketches.select("route", "bucket", count=count).filter(pl.col("count") > 0)
-        found = percentiles(counted, ["route"], wanted).drop("count")
+        own = sketches.select("route", "bucket", count=count).filter(pl.col("count") > 0)
+        found = percentiles(own, ["route"], wanted).drop("count")
         # The middle of a bucket may lie above the largest value in it.
         summary = summary.join(found, on="route", how="left").with_columns(
             pl.min_horizontal(name, most).alias(name) for name in wanted
@@ -158,11 +159,5 @@ def summarize(sketches: pl.DataFrame, span: Span) -> pl.DataFrame:
 
 
 def count_mismatches(replay: pl.DataFrame) -> pl.DataFrame:
-    differing = replay.filter(_MISMATCH)
-    return merge_mismatches(
-        differing.with_columns(expected=_EXPECTED, requests=pl.lit(1, pl.Int64))
-    )
-
-
-def merge_mismatches(counts: pl.DataFrame) -> pl.DataFrame:
-    return counts.group_by(_MISMATCH_KEYS).agg(pl.col("requests").sum())
+    differing = replay.filter(_MISMATCH).with_columns(expected=_EXPECTED)
+    return counted(differing[_MISMATCH_KEYS], "requests")

@@ -75,7 +75,7 @@ def test_merged_batches_agree_with_plain_python(first, second):
     parts = [rules("[ab]+1").count(events(rows)) for rows in (first, second)]
     found = [(at // 60, level, re.findall("[ab]+1", text)) for at, level, text in first + second]
 
-    matches = analysis.merge_matches(pl.concat(part.matches for part in parts))
+    matches = analysis.add_counts(pl.concat(part.matches for part in parts))
     assert {(level, text): n for level, text, n in matches.rows()} == Counter(
         (level, text) for _, level, texts in found for text in texts
     )

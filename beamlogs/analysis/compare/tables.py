@@ -141,9 +141,7 @@ def compare_windows(
     """
     records = _by_table(hits, events)
     survey = Survey(INCIDENTS.empty(), Windows(after, before), list(records), [])
-    return compare_batches(
-        survey, lambda table: [records[table]], column_options or ColumnOptions()
-    )
+    return compare_batches(survey, lambda table: [records[table]], column_options)
 
 
 def compare_records(
@@ -156,9 +154,7 @@ def compare_records(
     records = _by_table(hits, events)
     counts = (count_minutes(frame, table) for table, frame in records.items())
     survey = Survey.of(counts, options or CompareOptions())
-    return compare_batches(
-        survey, lambda table: [records[table]], column_options or ColumnOptions()
-    )
+    return compare_batches(survey, lambda table: [records[table]], column_options)
 
 
 def _by_table(hits: pl.DataFrame | None, events: pl.DataFrame | None) -> dict[str, pl.DataFrame]:
@@ -167,11 +163,12 @@ def _by_table(hits: pl.DataFrame | None, events: pl.DataFrame | None) -> dict[st
 
 
 def compare_batches(
-    survey: Survey, batches: Callable[[str], Iterable[pl.DataFrame]], options: ColumnOptions
+    survey: Survey, batches: Callable[[str], Iterable[pl.DataFrame]], options: ColumnOptions | None
 ) -> Compared:
     """In bounded memory. `batches` is asked twice for a table's records of both windows."""
     if not (windows := survey.windows):
         return make_tables([], survey, Findings())
+    options = options or ColumnOptions()
     samples: dict[str, pl.DataFrame | None] = dict.fromkeys(survey.tables)
     for table in survey.tables:
         for batch in batches(table):

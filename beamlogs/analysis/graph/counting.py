@@ -1,5 +1,6 @@
 """What one batch of sessions adds to the graph. Every count here can be merged by a sum."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Iterator
 
@@ -9,7 +10,6 @@ from ...engine.groups import Groups, counted, unique
 from ...engine.ordering import ranks, sorted_by
 from ...model.tables import Table
 from ...model.totals import Totals
-from .names import LONGEST_NAME, is_long, shorten
 
 TRANSITIONS = Table(
     "transitions",
@@ -22,6 +22,10 @@ _PAIRS_AT_ONCE = 1_000_000
 # The bytes of names that a session's pairs may repeat: in all, and of what lies beyond an ordinary
 # name's length. They fit the default of 200 pages, and grow with the square of a higher limit.
 _PAIR_BYTES, _EXCESS_BYTES, _ORDINARY_NAME_BYTES, _DEFAULT_PAGES = 4_000_000, 400_000, 200, 200
+# A page's name is repeated in each of its pairs, so the graph bounds it.
+# In bytes. Real paths are far shorter; a scanner's are not.
+_LONGEST_NAME = 2000
+_DIGEST_BYTES = 8
 
 
 def _logged_views(sessions: pl.DataFrame) -> pl.DataFrame:
@@ -31,7 +35,7 @@ def _logged_views(sessions: pl.DataFrame) -> pl.DataFrame:
 
 def _views(sessions: pl.DataFrame) -> pl.DataFrame:
     views = _logged_views(sessions)
-    return views.with_columns(shorten(views["page"]))
+    return views.with_columns(_shorten(views["page"]))
 
 
 def count_transitions(sessions: pl.DataFrame) -> pl.DataFrame:
@@ -46,10 +50,10 @@ class PageSets:
 
     def __init__(self, sessions: pl.DataFrame, max_session_pages: int) -> None:
         views = _logged_views(sessions)
-        self._shortened = int(is_long(views["page"]).sum())
+        self._shortened = int(_is_long(views["page"]).sum())
         seen = unique(views)
         own = Groups(seen[["session"]])
-        seen = seen.with_columns(shorten(seen["page"]), size=own.count().gather(own.numbers))
+        seen = seen.with_columns(_shorten(seen["page"]), size=own.count().gather(own.numbers))
         too_long = pl.col("size") > max_session_pages
         room = max(max_session_pages / _DEFAULT_PAGES, 1) ** 2
         length = seen["page"].str.len_bytes().cast(pl.Int64)
@@ -102,7 +106,7 @@ def tell_cuts(cuts: Counter[str], max_session_pages: int) -> Totals:
         f"{max_session_pages:,} distinct pages (--max_session_pages).",
         "heavy": f"the pairs leave out {sessions(cuts['heavy'])} with very many long paths. "
         "A higher --max_session_pages makes room for more.",
-        "shortened": f"the page graph cuts paths of over {LONGEST_NAME:,} bytes short, and ends "
+        "shortened": f"the page graph cuts paths of over {_LONGEST_NAME:,} bytes short, and ends "
         f"each with a digest. That touched {cuts['shortened']:,} of the page views.",
     }
     counts = Counter(
@@ -110,3 +114,19 @@ def tell_cuts(cuts: Counter[str], max_session_pages: int) -> Totals:
         page_views_with_cut_paths=cuts["shortened"],
     )
     return Totals(counts=+counts, warnings={warnings[kind] for kind in +cuts})
+
+
+def _is_long(names: pl.Series) -> pl.Series:
+    return names.str.len_bytes() > _LONGEST_NAME
+
+
+def _shorten(names: pl.Series) -> pl.Series:
+    """Each long name as its start and a digest, so that two pages never become one."""
+    long = names.filter(_is_long(names)).unique()
+    return names.replace(long, pl.Series(map(_short, long))) if len(long) else names
+
+
+def _short(name: str) -> str:
+    whole = name.encode()
+    ending = "…" + hashlib.blake2s(whole, digest_size=_DIGEST_BYTES).hexdigest()
+    return whole[: _LONGEST_NAME - len(ending.encode())].decode(errors="ignore") + ending

@@ -4,7 +4,6 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from .statements import STATEMENT, without_values
 from .traces import origin_of
 
 WILDCARD = "<*>"
@@ -63,6 +62,23 @@ _VALUES = (
     (">[ ,.:/#+-]*<", rf"{_MASK}(?:[ ,.:/#+-]*{_MASK})+", WILDCARD),
     (r"  |[\t\r]", r"[ \t\r]+", " "),
 )
+# The statements of a slow query log. Two are alike only if they differ in their values alone.
+_POSTGRESQL = r"^duration: [0-9.]+ ms  (?:statement|(?:execute|parse|bind) [^:]*): "
+_VERBS = (
+    "select|insert|update|delete|replace|with|call|create|alter|drop|truncate|load|commit|show"
+    "|optimize|analyze|set"
+)
+# MySQL ends each with a semicolon.
+_STATEMENT = rf"{_POSTGRESQL}|(?is)^(?:/\*.*?\*/|[\s(])*(?:{_VERBS})\b.*;\s*$"
+_STATEMENT_VALUES = (
+    (_POSTGRESQL, ""),
+    (r"(?s)'(?:[^'\\]|\\.|'')*'|\$?\b[0-9][0-9A-Za-z.]*|[0-9]{2,}", "<*>"),
+    (r"(?s)/\*.*?\*/|-- [^\n]*", " "),
+    (r"\s+", " "),
+    # Lists of any length, and then of rows.
+    (rf"-?{_MASK}(?: ?, ?(?:-?{_MASK}|NULL))*", "<*>"),
+    (rf"\({_MASK}\)(?: ?, ?\({_MASK}\))+", "(<*>)"),
+)
 
 
 def without_numbers(messages: pl.Series) -> pl.Series:
@@ -100,10 +116,10 @@ def _drafts_of(messages: pl.Series) -> pl.Series:
 
 def shapes_of(messages: pl.Series) -> pl.Series:
     messages = messages.fill_null("")
-    if not len(places := messages.str.contains(STATEMENT).arg_true()):
+    if not len(places := messages.str.contains(_STATEMENT).arg_true()):
         return _masked(messages)
     # As an origin, a statement is merged with no other.
-    statements = ORIGIN + without_values(messages.gather(places)).str.head(_LONGEST_SHAPE)
+    statements = ORIGIN + _without_values(messages.gather(places)).str.head(_LONGEST_SHAPE)
     return _masked(messages.clone().scatter(places, "")).scatter(places, statements)
 
 
@@ -126,3 +142,9 @@ def _masked(messages: pl.Series) -> pl.Series:
     lines = _cut(lines, _LONGEST_SHAPE).str.strip_chars()
     shapes = lines + (ORIGIN + parts.to_series(1)).fill_null("")
     return drafts.replace_strict(distinct, shapes, return_dtype=pl.String).alias("shape")
+
+
+def _without_values(statements: pl.Series) -> pl.Series:
+    for regex, mask in _STATEMENT_VALUES:
+        statements = statements.str.replace_all(regex, mask)
+    return statements.str.strip_chars(" ;")

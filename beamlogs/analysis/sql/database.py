@@ -13,11 +13,12 @@ from typing import Any
 import duckdb
 import polars as pl
 
+from ...columns.sql.spelling import quoted
 from ...engine.spill import needing_room
 from ...io.access import PRIVATE
 from ...model.errors import BeamlogsError, RunFailed, UsageError, unknown_name
 from ...model.tables import TIME, Table
-from .names import TABLES, NamedColumns, quoted
+from .names import TABLES, NamedColumns, identifier
 
 # Each needs about 100 MB of the memory before it can spill.
 _MOST_THREADS = 4
@@ -48,15 +49,15 @@ class SqlDatabase:
             "threads": min(pl.thread_pool_size(), _MOST_THREADS),
         }
         self._db = held.enter_context(duckdb.connect(config=config))
-        self._db.sql(f"SET TimeZone = {_text(timezone)}; SET enable_progress_bar = false")
+        self._db.sql(f"SET TimeZone = {quoted(timezone)}; SET enable_progress_bar = false")
         with _explained(UsageError, "--max_memory"):
-            self._db.sql(f"SET memory_limit = {_text(memory)}")
+            self._db.sql(f"SET memory_limit = {quoted(memory)}")
 
     def read(self, text: str) -> NamedColumns:
         with _explained(UsageError):
             kinds = [each.type for each in self._db.extract_statements(text)]
             serialize = (
-                f"SELECT json_serialize_sql({_text(text)}, skip_null := true, skip_empty := true)"
+                f"SELECT json_serialize_sql({quoted(text)}, skip_null := true, skip_empty := true)"
             )
             tree = json.loads(self._db.sql(serialize).fetchall()[0][0])
         if kinds != [duckdb.StatementType.SELECT] or tree["error"]:
@@ -84,7 +85,7 @@ class SqlDatabase:
         self._files[table].append((rank, path))
 
     def _view(self, table: str) -> None:
-        paths = ", ".join(_text(path) for _, path in sorted(self._files[table]))
+        paths = ", ".join(quoted(path) for _, path in sorted(self._files[table]))
         files = f"read_parquet([{paths}], hive_partitioning = false)"
         self._db.sql(f"CREATE OR REPLACE VIEW {table} AS FROM {files}")
 
@@ -113,7 +114,7 @@ class SqlDatabase:
             cast = _CASTS.get(kind.id, "" if _PLAIN.fullmatch(kind.id) else "VARCHAR")
             while name.lower() in columns:
                 name += "_1"
-            columns[name.lower()] = f"#{number}{'::' * bool(cast)}{cast} AS {quoted(name)}"
+            columns[name.lower()] = f"#{number}{'::' * bool(cast)}{cast} AS {identifier(name)}"
         return rows.project(", ".join(columns.values()))
 
     def answer(self, text: str) -> Iterator[pl.DataFrame]:
@@ -129,10 +130,6 @@ class SqlDatabase:
 
 def _in_utc(batch: pl.DataFrame) -> pl.DataFrame:
     return batch.with_columns(each.cast(TIME) for each in batch if each.dtype == pl.Datetime)
-
-
-def _text(value: str) -> str:
-    return "'" + value.replace("'", "''") + "'"
 
 
 @contextlib.contextmanager

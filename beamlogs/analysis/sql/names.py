@@ -77,7 +77,7 @@ class NamedColumns:
             at = dotted.index(EXTRA)
             parts = [*parts[:at], EXTRA + ".".join(parts[at + 1 :])]
             place = node["query_location"], node["query_location_length"]
-            self._dotted[place] = ".".join(map(quoted, parts))
+            self._dotted[place] = ".".join(map(identifier, parts))
         if len(parts) > 1:
             tables = [seen[first]] if first in seen else []
         self._note(parts[len(parts) > 1], tables)
@@ -89,7 +89,7 @@ class NamedColumns:
             self.names[table].add(name)
 
 
-def quoted(name: str) -> str:
+def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 

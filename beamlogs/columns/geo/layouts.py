@@ -4,12 +4,13 @@ import contextlib
 import csv
 import io
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
 from itertools import islice
 from typing import TextIO
 
-from .countries import are_country_names
 from .files import BadDatabase, DatabaseFile
 from .subjects import recognise
 
@@ -68,6 +69,8 @@ _HOMEMADE = (
 )
 # Any other is read this far only.
 _BEGINNINGS = ("_continent country_code", "country_code", "asn")
+# Publishers spell a country in many ways, but some word of it starts alike in all.
+_STEM = 4
 
 
 @dataclass(frozen=True)
@@ -180,4 +183,25 @@ def _count_fitting(rows: list[list[str]], placed: list[tuple[int, str]]) -> int:
     fitting = [r for r in rows if all(at < len(r) and _fits(look, r[at]) for at, look in looks)]
     # A country's name follows its code.
     names = [(row[at - 1], row[at]) for at, name in placed if name == "_name" for row in fitting]
-    return len(fitting) if are_country_names(names) else 0
+    return len(fitting) if _are_country_names(names) else 0
+
+
+def _stems(name: str) -> set[str]:
+    return {word[:_STEM] for word in re.findall(r"\w{3,}", name.lower())}
+
+
+@cache
+def _countries() -> dict[str, set[str]]:
+    table = files("tzdata").joinpath("zoneinfo", "iso3166.tab").read_text("utf-8")
+    rows = (line.split("\t") for line in table.splitlines() if not line.startswith("#"))
+    return {code: _stems(name) for code, name, *_ in rows} | {
+        "GB": _stems("United Kingdom Britain")
+    }
+
+
+def _are_country_names(codes_and_names: Iterable[tuple[str, str]]) -> bool:
+    """Whether a column of a table with no header holds the names of its countries."""
+    pairs = {(code.upper(), name) for code, name in codes_and_names if code.upper() in _countries()}
+    alike = sum(bool(_stems(name) & _countries()[code]) for code, name in pairs)
+    # Singapore and Mexico City are like their countries, but most cities are not.
+    return 2 * alike > len(pairs) or not pairs
