@@ -10,7 +10,7 @@ from beamlogs import UsageError
 
 from .cli import alerting, terminal
 from .cli.command import Command, Job, Outcome, Published
-from .cli.flags import ALL, NOTIFY, READING, STREAM, Flag, request_flags, switch
+from .cli.flags import ALL, NOTIFY, READING, STREAM, Flag, request_flags, switch, to_count
 from .cli.following import FOLLOW
 from .cli.main import run_command
 
@@ -23,7 +23,15 @@ _FLAGS = (
     replace(switch("test_notify", "only send a test message to --notify"), in_config=False),
     *{flag.name: flag for flag in (*FOLLOW, *STREAM) if flag.name != "max_delay"}.values(),
     replace(_SHARED["max_delay"], help="how long to wait for lines that come late", default="5s"),
-    replace(_SHARED["max_bad_records"], help="fail a backtest past this", in_config=False),
+    # By default a flood of rejects is an alert, and no failure.
+    Flag(
+        "max_bad_records",
+        "N|all",
+        "fail a backtest past this",
+        lambda text: ALL if text.lower() == "all" else to_count(text),
+        "all",
+        in_config=False,
+    ),
     *request_flags(),
 )
 
@@ -56,9 +64,6 @@ def _build(job: Job) -> Outcome:
     settings = job.settings
     if job.is_stream and (settings.notify or settings.state or not settings.output):
         raise UsageError("--streaming only writes to --output DIR. --follow sends alerts.")
-    if settings.max_bad_records is None:
-        # A flood of rejects is an alert, and no failure.
-        settings.max_bad_records = ALL
     source = None if job.is_stream else job.input
     step = alerting.new_step(settings, source, job.question, with_totals=True)
     wanted: dict[str, Any] = {"hits": True, "events": True}

@@ -9,6 +9,7 @@ from beamlogs.io.folder import OutputFolder
 from beamlogs.io.storage import LocalStorage
 from beamlogs.streaming.output import claim
 from beamlogs.streaming.summary_file import SummaryFile
+from pipelines.cli.flags import ALL
 from pipelines.launch.flink_stream import FlinkStream
 from tests.pipelines.test_dataflow import DRY_RUN, IMAGE, jobs, step_names  # noqa: F401
 from tests.support import ROOT, SAMPLE, hit
@@ -99,3 +100,14 @@ def test_a_folder_takes_only_the_stream_that_it_holds(tmp_path, run, write_log):
 def test_two_streams_cannot_share_a_folder(tmp_path):
     with FlinkStream(str(tmp_path), []), pytest.raises(UsageError, match="another stream"):
         FlinkStream(str(tmp_path), []).__enter__()
+
+
+@pytest.mark.parametrize("since", [[], ["--since", "1h"]])
+def test_rejects_end_no_stream_of_alerts(since, run, monkeypatch):
+    limits = []
+    monkeypatch.setattr(
+        "pipelines.launch.stream.write", lambda _, settings: limits.append(settings.max_bad_records)
+    )
+    monkeypatch.setattr("pipelines.launch.on_beam.OnBeam.only_translate", lambda _: True)
+    assert run("alerts", *PUBSUB, *since).status == 0
+    assert limits == [ALL]
