@@ -115,15 +115,15 @@ def test_commands_use_only_what_a_user_can():
     assert [each for each in ours if not is_allowed(*each)] == []
 
 
-def test_commands_reach_for_nothing_private():
+def test_commands_and_transforms_reach_for_nothing_private():
     reached = [
         f"{module}: {ast.unparse(node)}"
         for module, tree in modules().items()
-        if module.startswith("pipelines") and not module.endswith(".internals")
+        if module.startswith(("pipelines", "transforms")) and not module.endswith(".internals")
         for node in ast.walk(tree)
         if isinstance(node, ast.Attribute)
         and re.match(r"_(?!_|asdict|replace)", node.attr)
-        and ast.unparse(node.value) != "self"
+        and ast.unparse(node.value) not in ("self", "super()")
     ]
     assert reached == []
 

@@ -183,6 +183,11 @@ def yaml_input_name() -> str | None:
     return None
 
 
+def needs_no_yaml_input(make: Any) -> None:
+    """Mark the function behind a Beam YAML step as a source. A provider's listing cannot say so."""
+    make._yaml_requires_inputs = False
+
+
 def runs_here(pipeline: Any) -> bool:
     """Whether its workers are sure to be on this machine. Options do not name a runner's object."""
     return bool(re.search("Direct|FnApi|Prism", type(pipeline.runner).__name__))

@@ -20,7 +20,7 @@ from beamlogs.engine.flow import Step
 from beamlogs.model.errors import UsageError, unknown_name
 from beamlogs.processing.loading import load, load_processor
 
-from .internals import attach, attached, holds, yaml_input_name
+from .internals import attach, attached, holds, needs_no_yaml_input, yaml_input_name
 from .logs import Logs
 from .typed import find_table, table_of
 
@@ -177,7 +177,8 @@ def _step(name: str) -> Callable[..., beam.PTransform]:
     def make(**config: Any) -> beam.PTransform:
         return _YamlStep(name, config)
 
-    make._yaml_requires_inputs = name not in _SOURCES  # type: ignore[attr-defined]
+    if name in _SOURCES:
+        needs_no_yaml_input(make)
     return make
 
 
