@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -115,10 +114,7 @@ class LiveInput(Input):
         own = self._watched
         paths = [each for each in own.patterns if any(replace(own, patterns=[each]).files())]
         rotated = replace(own, patterns=own.with_rotations().patterns[len(set(own.patterns)) :])
-        for _, path, _ in rotated.files():
-            with contextlib.suppress(FileNotFoundError):
-                paths += [path] * (os.path.getmtime(path) >= since)
-        return paths
+        return paths + [file.path for file in rotated.files() if (file.modified or 0) >= since]
 
     @property
     def has_open_pipes(self) -> bool:
@@ -143,7 +139,7 @@ class LiveInput(Input):
             # A rotation may take a file away before it has been passed over.
             with contextlib.suppress(FileNotFoundError):
                 files.look(progress)
-                named = {source for source, _, _ in self._watched.files()}
+                named = {file.source for file in self._watched.files()}
                 progress = files.skip(progress, before, named)
                 break
         return WithPipes(files, self._pipes), progress

@@ -8,7 +8,7 @@ import re
 import sys
 import zlib
 from collections.abc import Iterable
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 from xopen import isal_zlib
 
@@ -18,7 +18,6 @@ OPENING_BYTES = 1 << 16
 _STEP = 1 << 20
 _FIRST_LINE = re.compile(rb"^[^#\r\n].*\n", re.MULTILINE)
 _ZLIB = isal_zlib or zlib
-Key = TypeVar("Key")
 
 
 def checksum(data: bytes | memoryview, before: int = EMPTY) -> int:
@@ -59,14 +58,3 @@ def opening(head: bytes) -> int:
     if line := _FIRST_LINE.search(head, 0, OPENING_BYTES):
         return checksum(head[: line.end()])
     return checksum(head[:OPENING_BYTES]) if len(head) >= OPENING_BYTES else EMPTY
-
-
-class Openings(dict[int | str, list[Key]]):
-    """The logs that have been read, by their opening: where a file looks for its own."""
-
-    def add(self, opening: int | str, log: Key) -> None:
-        if log not in self.setdefault(opening, []):
-            self[opening].append(log)
-
-    def alike(self, *openings: int | str) -> list[Key]:
-        return [log for opening in openings for log in self.get(opening, ())]

@@ -1,7 +1,7 @@
 """Give a batch run each line once, however many of its files and stores have it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -95,7 +95,7 @@ def _sort_out(
     return Unrepeated(pieces, stored, notes, found.lookout)
 
 
-def _stored_already(sources: set[str]) -> set[str]:
+def _stored_already(sources: Collection[str]) -> set[str]:
     if not sources:
         return set()
     more = len(sources) - 1

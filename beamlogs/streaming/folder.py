@@ -1,20 +1,26 @@
 """Watched folders as feeds. A file is known by its content, so it may be renamed or packed."""
 
 import contextlib
-import os
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from math import inf
 
-from ..io.content import EMPTY, Openings
+from ..io.content import EMPTY, opening
 from ..io.file_dates import FileDates
-from ..io.new_text.texts import SETTLED_SECONDS
+from ..io.found import FileGone, Found
+from ..io.log_file import LogFile
+from ..io.new_text.known import KnownLog, Memory
+from ..io.new_text.survey import TextSurvey
+from ..io.new_text.texts import GLANCE_BYTES, SETTLED_SECONDS, TextReader
 from ..io.planning import ARCHIVES
 from ..io.tasks import Piece
 from ..model.errors import sealed_failure
 from ..parsing.parser import Parser
 from ..parsing.segments import Dating, Segment
-from .live_file import HEAD_BYTES, START, LiveFile, Mark, Unpacked, mark_of, opening_of
+from .live_file import LiveFile
+from .migrations import first_line_digest
 from .progress import NEVER, Chunk, Cursor, Progress, ReaderMove
 from .watched import Watched
 
@@ -28,28 +34,24 @@ _FORGOTTEN_SECONDS = 3600.0
 class _Seen:
     """One state of the file under a name."""
 
-    path: str
-    size: int
-    version: tuple[int, ...]
+    file: Piece
     since: float
     feed: str | None = None
     # How far its text has been read, or found to be its feed's.
-    mark: Mark = START
+    reached: Cursor | None = None
     drained: bool = False
-    unpacked: Unpacked | None = None
-
-    @property
-    def modified(self) -> float | None:
-        return self.version[2] / 1e9 if len(self.version) > 2 else None
+    unpacked: LogFile | None = None
+    head: bytes | None = None
 
 
 class FolderFeeds:
     """If it `is_patient`, half a line waits as long as for a store: a buffer may hold the rest."""
 
     def __init__(self, watched: Watched, parser: Parser, is_patient: bool = False) -> None:
-        self._watched, self._parser, self._is_patient = watched, parser, is_patient
+        self._watched, self._is_patient = watched, is_patient
+        self._reader = TextReader(watched.storage_for, parser)
         self._seen: dict[str, _Seen] = {}
-        self._by_opening = Openings[str]()
+        self._by_opening: dict[int | str, set[str]] = defaultdict(set)
         self._missing_since: dict[str, float] = {}
         # By feed, what `FileDates.start` gave.
         self._starts: dict[str, tuple[str, int] | None] = {}
@@ -57,29 +59,27 @@ class FolderFeeds:
 
     def look(self, progress: Progress) -> None:
         self._looked_at = time.monotonic()
-        self._seen = {listed[0]: self._see(*listed) for listed in self._list()}
+        self._seen = {file.source: self._see(file) for file in self._list()}
         self._starts = {k: v for k, v in self._starts.items() if k in progress.cursors}
         self._by_opening.clear()
         for cursor in progress.cursors.values():
-            self._by_opening.add(opening_of(cursor), cursor.feed)
+            self._by_opening[cursor.opening or cursor.first_line].add(cursor.feed)
 
-    def _list(self) -> list[tuple[str, str, int, tuple[int, ...]]]:
+    def _list(self) -> list[Piece]:
         while True:
             # A file that is rotated away as it is listed would hide the others.
             with contextlib.suppress(FileNotFoundError):
-                return [
-                    (source, path, size, _version(path, size))
-                    for source, path, size in self._watched.files()
-                ]
+                return list(self._watched.files())
 
-    def _see(self, source: str, path: str, size: int, version: tuple[int, ...]) -> _Seen:
-        before = self._seen.get(source)
-        if before and before.version == version:
+    def _see(self, file: Piece) -> _Seen:
+        before = self._seen.get(file.source)
+        if before and before.file == file:
             return before
         # A file that has only grown keeps its place in the queue. Reading it checks the guess.
-        grown = before and before.version[0] == version[0] and before.size < size
-        feed, mark = (before.feed, before.mark) if before and grown else (None, START)
-        return _Seen(path, size, version, self._looked_at, feed, mark, drained=not size)
+        is_same = before and (before.file.version == file.version or "://" in file.path)
+        if before and is_same and before.file.size < file.size:
+            return _Seen(file, self._looked_at, before.feed, before.reached)
+        return _Seen(file, self._looked_at, drained=not file.size)
 
     def waiting(self) -> Mapping[str, str | None]:
         return {source: seen.feed for source, seen in self._seen.items() if not seen.drained}
@@ -87,8 +87,8 @@ class FolderFeeds:
     def read(self, source: str, progress: Progress) -> Chunk | None:
         seen = self._seen[source]
         stood = self._looked_at - seen.since
-        if self._is_patient and seen.modified:
-            stood = max(stood, time.time() - seen.modified)
+        if self._is_patient and seen.file.modified:
+            stood = max(stood, time.time() - seen.file.modified)
         settled = stood >= _SETTLED_SECONDS
         try:
             with self._open(source, seen) as file:
@@ -106,10 +106,12 @@ class FolderFeeds:
         except PermissionError:
             raise _denied(source) from None
         if chunk:
-            seen.feed, seen.mark = cursor.feed, mark_of(chunk.cursor)
-            self._by_opening.add(opening_of(chunk.cursor), cursor.feed)
-            chunk = self._dated(chunk, seen, file.head)
-        return chunk
+            self._note(seen, chunk.cursor)
+        return chunk and self._dated(chunk, file)
+
+    def _note(self, seen: _Seen, reached: Cursor) -> None:
+        seen.feed, seen.reached = reached.feed, reached
+        self._by_opening[reached.opening or EMPTY].add(reached.feed)
 
     def skip(self, progress: Progress, before: float, named: Collection[str]) -> Progress:
         """Past all that stands in the files that last changed `before`, or are not `named`."""
@@ -117,79 +119,85 @@ class FolderFeeds:
         for source in sorted(self.waiting(), key=lambda name: (name.endswith(ARCHIVES), name)):
             seen = self._seen[source]
             try:
-                if (seen.modified or time.time()) < before or source not in named:
+                if (seen.file.modified or time.time()) < before or source not in named:
                     with self._open(source, seen) as file:
                         cursor = self._recognise(file, seen, progress, True)
                         if cursor and not cursor.position and (end := file.end(cursor)).position:
-                            self._by_opening.add(opening_of(end), end.feed)
-                            seen.feed, seen.mark = end.feed, mark_of(end)
+                            self._note(seen, end)
                             progress = progress.after_block(end, progress.clock, NEVER)
             except PermissionError:
                 raise _denied(source) from None
         return progress
 
-    def _dated(self, chunk: Chunk, seen: _Seen, head: bytes) -> Chunk:
+    def _dated(self, chunk: Chunk, live: LiveFile) -> Chunk:
         """With what completes the stamps of a file that leaves something open."""
-        feed, above = chunk.cursor.feed, chunk.cursor.clock.last_line
+        feed, above, file = chunk.cursor.feed, chunk.cursor.clock.last_line, live.file
         if feed not in self._starts or not above:
-            file = Piece(seen.path, chunk.source, seen.size, modified=seen.modified)
-            lines = Segment(chunk.source, 0, head[: head.rfind(b"\n") + 1])
-            self._starts[feed] = FileDates(self._watched.storage_for, self._parser).start(
-                file, lines
-            )
+            lines = Segment(file.source, 0, live.head[: live.head.rfind(b"\n") + 1])
+            dates = FileDates(self._reader.storage_for, self._reader.parser)
+            self._starts[feed] = dates.start(file, lines)
         zone, first = self._starts[feed] or ("", NEVER)
-        changed = seen.modified if zone and chunk.cursor.position == seen.size else None
+        changed = file.modified if zone and chunk.cursor.position == file.size else None
         dating = Dating(changed, zone, after=above or first or None)
         return replace(chunk, segments=[replace(each, dating=dating) for each in chunk.segments])
 
     def _open(self, source: str, seen: _Seen) -> LiveFile:
-        storage = self._watched.storage_for(seen.path)
-        return LiveFile(
-            lambda: storage.open(seen.path),
-            (source, seen.size),
-            self._parser.options.encoding,
-            self._parser.find_record,
-            seen.unpacked,
-        )
+        file, storage = seen.file, self._reader.storage_for(seen.file.path)
+        version = storage.pin(Found(file.path, file.size, file.version)).version
+        return LiveFile(replace(file, source=source, version=version), self._reader, seen.unpacked)
 
     def _recognise(
-        self, file: LiveFile, seen: _Seen, progress: Progress, settled: bool
+        self, live: LiveFile, seen: _Seen, progress: Progress, settled: bool
     ) -> Cursor | None:
         """The file's cursor, or a new one. None if it is too short to tell yet."""
         own = progress.cursors.get(seen.feed or "")
-        if own and file.starts_like(own) and mark_of(own) == seen.mark:
+        seen.reached = own if own and live.holds(own, seen.reached) else None
+        if seen.reached:
             return own
-        if not (own and file.starts_like(own)):
-            seen.mark = START
-        alike = self._cursors(file.openings(), progress)
-        fitting = filter(file.starts_like, [*alike, *self._cursors([EMPTY], progress)])
-        further = []
-        for cursor in sorted(fitting, key=lambda c: (c.head_bytes, c.position, c.feed))[::-1]:
-            if holds := file.holds(cursor, seen.mark):
-                seen.mark = mark_of(cursor)
-                return cursor
-            if holds is None:
-                further.append(cursor)
-        for cursor in further:
-            if self._may_be_a_copy(file, cursor):
-                return cursor
-        size = len(file.head)
-        if size < HEAD_BYTES and not settled and any(c.head_bytes > size for c in alike):
+        openings = opening(live.head), first_line_digest(live.head), EMPTY
+        feeds = {feed for each in openings for feed in self._by_opening.get(each, ())}
+        alike = [progress.cursors[feed] for feed in sorted(feeds) if feed in progress.cursors]
+        alike.sort(key=lambda cursor: -cursor.position)
+        is_short = len(live.head) < max((cursor.head_bytes for cursor in alike), default=0)
+        if found := next(filter(live.is_known_by_head, alike), None) or self._survey(live, alike):
+            return found
+        return None if is_short and not settled else Cursor(str(progress.steps), checksum=EMPTY)
+
+    def _survey(self, live: LiveFile, alike: Sequence[Cursor]) -> Cursor | None:
+        """The cursor of the log that the file is, has grown from, or is an earlier copy of."""
+        cursors = {(c.position, c.checksum): c for c in alike if c.position and c.checksum}
+        if not cursors:
             return None
-        return Cursor(str(progress.steps), checksum=EMPTY)
+        memory = Memory([KnownLog(c.opening or EMPTY, *end, "", 0) for end, c in cursors.items()])
+        survey, source = TextSurvey([live.file], self._reader, [memory]), live.file.source
+        length = next((each.text.length for each in survey.growths if each.longer), None)
+        if length is not None:
+            # A shorter file has no checksum to meet. Only a longer one can tell, if it is there.
+            survey = TextSurvey([live.file, *self._beside(live)], self._reader, [memory])
+        if live.file in survey.gone:
+            raise FileGone(live.file.path)
+        if log := survey.recognised.get(source):
+            return cursors[log.end]
+        if source not in survey.damaged:
+            present = {log.end for log in survey.recognised.values()}
+            alike = [
+                c for end, c in cursors.items() if end not in present and end[0] > (length or inf)
+            ]
+        return next(filter(live.starts_like, alike), None)
 
-    def _cursors(self, openings: Sequence[int | str], progress: Progress) -> list[Cursor]:
-        feeds = self._by_opening.alike(*openings)
-        return [progress.cursors[feed] for feed in feeds if feed in progress.cursors]
-
-    def _may_be_a_copy(self, file: LiveFile, cursor: Cursor) -> bool:
-        """A shorter file has no checksum to meet. Only the longer one can tell, if it is there."""
-        for source, seen in self._seen.items():
-            if seen.mark == mark_of(cursor):
-                with contextlib.suppress(FileNotFoundError), self._open(source, seen) as longer:
-                    if longer.starts_like(cursor):
-                        return not file.differs_from(longer)
-        return True
+    def _beside(self, live: LiveFile) -> Iterable[Piece]:
+        """The other files that start as it does, less their copies."""
+        unknown = [seen for seen in self._seen.values() if seen.head is None]
+        for seen, text in zip(
+            unknown, self._reader.glances([s.file for s in unknown]), strict=True
+        ):
+            seen.head = text.head
+        return {
+            seen.reached or source: seen.file
+            for source, seen in self._seen.items()
+            if source != live.file.source
+            and (seen.head or b"").startswith(live.head[:GLANCE_BYTES])
+        }.values()
 
     def read_again(self, step: ReaderMove, progress: Progress) -> Chunk:
         assert step.cursor
@@ -197,12 +205,11 @@ class FolderFeeds:
         for source in sorted(self._seen, key=lambda source: source != step.source):
             seen = self._seen[source]
             with contextlib.suppress(FileNotFoundError), self._open(step.source, seen) as file:
-                if file.starts_like(step.cursor) and file.holds(step.cursor, mark_of(before)):
+                if file.holds(step.cursor, before):
                     span = before.position, step.cursor.position
                     segments = file.read_again(*span, bool(step.damage))
                     seen.unpacked = file.unpacked
-                    chunk = Chunk(step.source, step.cursor, segments, step.damage)
-                    return self._dated(chunk, seen, file.head)
+                    return self._dated(Chunk(step.source, step.cursor, segments, step.damage), file)
         return Chunk(step.source, step.cursor, [], "it was gone when a restart needed it again")
 
     def forgotten(self, progress: Progress) -> tuple[str, ...]:
@@ -222,11 +229,3 @@ class FolderFeeds:
 
 def _denied(source: str) -> Exception:
     return sealed_failure(f"cannot read {source}: permission denied. --exclude leaves it out.")
-
-
-def _version(path: str, size: int) -> tuple[int, ...]:
-    """What changes when the file under a name does: its inode, its size and its time."""
-    if "://" in path:
-        return 0, size
-    status = os.stat(path)
-    return status.st_ino, size, status.st_mtime_ns

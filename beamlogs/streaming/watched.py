@@ -25,22 +25,22 @@ class Watched:
     # Where the command was typed. A cluster's workers run elsewhere.
     directory: str = field(default_factory=os.getcwd)
 
-    def files(self) -> Iterator[tuple[str, str, int]]:
-        """The name, path and size of each file."""
+    def files(self) -> Iterator[Piece]:
         for pattern in self.patterns:
             storage = self.storage_for(pattern)
             relative = not ("://" in pattern or os.path.isabs(os.path.expanduser(pattern)))
             files = list(storage.match(self._anchored(pattern) if relative else pattern))
             # Unless the pattern names them, as in conn_log*.
             wants_others = bool(re.search(r"(conn|health_check)_log", pattern))
-            for found, size, *_ in files:
+            for found, size, version, modified in files:
                 name = os.path.relpath(found, self.directory) if relative else found
                 path = storage.resolve(found)
                 is_other = is_beside_access_logs(name) and not wants_others
                 left_out = is_other or is_excluded(name, self.exclude)
                 is_result = self.output and path.startswith(f"{self.output.rstrip('/')}/")
                 if not (left_out or is_result):
-                    yield name.encode(errors="replace").decode(), path, size
+                    source = name.encode(errors="replace").decode()
+                    yield Piece(path, source, size, version=version, modified=modified)
 
     def first_look(self) -> list[Piece]:
         """The files that are there already. A name that stands for nothing is refused."""
@@ -50,7 +50,7 @@ class Watched:
             if is_a_name and not os.path.exists(os.path.expanduser(pattern)):
                 raise UsageError(f"there is no folder '{pattern}' to watch. Check --input.")
         try:
-            return [Piece(path, source, size) for source, path, size in self.files()]
+            return [Piece(file.path, file.source, file.size) for file in self.files()]
         except OSError as error:
             raise UsageError(f"cannot list the --input: {error}") from None
 
@@ -67,7 +67,7 @@ class Watched:
 
     def access(self) -> Access:
         """That of the files that are there now. With none, it cannot be known."""
-        paths = [path for _, path, _ in self.files()]
+        paths = [file.path for file in self.files()]
         return Access.of(paths) if paths else PRIVATE
 
     def _anchored(self, pattern: str) -> str:

@@ -323,7 +323,7 @@ def _a_log(chance, name, records):
 
 
 def answer(*inputs):
-    found = {table: ask(*inputs, table=table) for table in beamlogs.Input(inputs).plan.tables}
+    found = {table: ask(*inputs, table=table) for table in ("hits", "events")}
     assert not any(summary["damaged_files"] for _, summary in found.values())
     return {table: (rows, summary["rejected"]) for table, (rows, summary) in found.items()}
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
 
 from .texts import PROBE_BYTES, Text
 
@@ -77,11 +76,11 @@ class Growth:
         return sum(end - start for start, end, _ in self.gaps())
 
 
-class Memory(Protocol):
-    """Whatever has read logs before."""
+@dataclass(eq=False)
+class Memory:
+    """Whatever has read logs before. A stream has only their checksums, and a store has more."""
 
-    @property
-    def logs(self) -> Sequence[KnownLog]: ...
+    logs: Sequence[KnownLog]
 
     def recognise(self, growths: Sequence[Growth], listed: Collection[tuple[int, int]]) -> None:
         """Fill in `held` and `is_edited`, which checksums cannot tell.

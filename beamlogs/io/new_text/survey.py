@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import compress, groupby
+from itertools import chain, compress, groupby
 
 from ...model.errors import UnreadableFiles
-from ..content import EMPTY, Openings, checksum, checksums
+from ..content import EMPTY, checksum, checksums
 from ..found import FileGone
 from ..log_file import LogFile
 from ..planning import cannot_read
@@ -57,9 +57,9 @@ class TextSurvey:
         self.warnings: set[str] = set()
         # Files that vanished as they were read, and corrupt ones that are like no other.
         self.gone, self.unrelated = list[Piece](), list[Piece]()
-        self._by_opening = Openings[int]()
+        self._by_opening = defaultdict[int, list[int]](list)
         for index, log in enumerate(known):
-            self._by_opening.add(log.opening, index)
+            self._by_opening[log.opening].append(index)
         self._by_end = {log.end: index for index, log in enumerate(known)}
         # For each start of a file that has been placed: its log, and its name.
         self._placed: dict[tuple[int, int], tuple[int, str]] = {}
@@ -73,8 +73,10 @@ class TextSurvey:
         # The known logs that stand unchanged in a listed file.
         self._standing = {stamped[stamp_of(f)]: f.source for f in files if stamp_of(f) in stamped}
         changed = [file for file in files if file.size and stamp_of(file) not in stamped]
-        # The files that are a known log, whether or not it has grown.
-        self.recognised = {file.source for file in files if stamp_of(file) in stamped}
+        # By name, the files that are a known log, whether or not it has grown, or a start of one.
+        self.recognised = {
+            f.source: known[stamped[s]] for f in files if (s := stamp_of(f)) in stamped
+        }
         self._meetings: list[Meeting] = []
         self._unreadable: dict[str, str] = {}
         texts = self._read_all(changed)
@@ -112,7 +114,8 @@ class TextSurvey:
         starts = Starts(texts)
 
         def lengths(opening: int) -> set[int]:
-            return {self._known[index].length for index in self._by_opening.alike(opening, EMPTY)}
+            alike = (self._by_opening.get(each, ()) for each in (opening, EMPTY))
+            return {self._known[index].length for index in chain(*alike)}
 
         def read(text: Text) -> None:
             def note(offset: int, data: bytes) -> None:
@@ -169,8 +172,10 @@ class TextSurvey:
         if text.length and end in self._placed:
             index, other = self._placed[end]
             self._passed[source] = f"{source} was passed over: its lines are in {other}"
+            if other in self.recognised:
+                self.recognised[source] = self.recognised[other]
             return self._stamp(index, text)
-        alike = [] if text.opening == EMPTY else self._by_opening.alike(text.opening)
+        alike = [] if text.opening == EMPTY else self._by_opening.get(text.opening, [])
         fitting = [
             self._by_end[each] for each in sorted(text.checksums.items()) if each in self._by_end
         ]
@@ -199,7 +204,7 @@ class TextSurvey:
         rivals = () if index in alike else (self._known[i] for i in alike)
         longer = next((each for each in rivals if each.length > text.length), None)
         if index is not None:
-            self.recognised.add(source)
+            self.recognised[source] = self._known[index]
         if index is None:
             index = len(self.logs)
             self.logs.append(log)

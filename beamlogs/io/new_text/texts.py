@@ -26,7 +26,7 @@ STEP = 1 << 20
 PROBE_BYTES = 1 << 11
 _PROBES_AT_ONCE = 4096
 # Enough for a few lines. It is kept of every file.
-_GLANCE_BYTES = 1 << 10
+GLANCE_BYTES = 1 << 10
 # A header, a first line with its repeats, and the line after those.
 _START = re.compile(rb"((?:[#\r].*\n|\n)*+)(.*\n)(?:\2|[^\S\n]*\n)*+(.*)\n")
 _TIMES = [table.select(["time", "source"]) for table in (HITS, EVENTS)]
@@ -93,7 +93,7 @@ class TextReader:
         return for_each(self._glance, files)
 
     def _glance(self, file: Piece) -> Text:
-        head, size, encoding = b"", _GLANCE_BYTES, self.parser.options.encoding
+        head, size, encoding = b"", GLANCE_BYTES, self.parser.options.encoding
         # Whoever reads its lines will say so.
         with suppress(OSError, UnicodeError):
             with file.open(self.storage_for) as opened:

@@ -14,7 +14,7 @@ from ...model.totals import Totals
 from ...parsing.lines import Numbers
 from ...parsing.parser import Parser
 from ..found import FileGone
-from ..new_text.known import Growth, KnownLog, Stretch
+from ..new_text.known import Growth, KnownLog, Memory, Stretch
 from ..new_text.resumption import NewPart
 from ..new_text.texts import PROBE_BYTES, TextReader
 from ..planning import with_datings
@@ -34,8 +34,8 @@ from .writer import Intake, Mask, to_store
 _BYTES_AT_ONCE = 1 << 28
 
 
-class StoreContents:
-    """A store as a `Memory`. A file is parsed as the store's runs have parsed theirs."""
+class StoreContents(Memory):
+    """A file is parsed as the store's runs have parsed theirs."""
 
     def __init__(
         self,

@@ -172,7 +172,7 @@ def test_a_relative_name_holds_in_another_directory(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path / "a[1]")
     watched = Watched(["logs", "logs/*.log"], lambda _: LocalStorage(), [], "/out")
     monkeypatch.chdir(tmp_path)
-    assert list(watched.files()) == [("logs/a.log", str(log), 1)] * 2
+    assert [(file.source, file.path) for file in watched.files()] == [("logs/a.log", str(log))] * 2
 
 
 def test_files_with_the_same_first_line_are_both_read(watch):
@@ -198,6 +198,15 @@ def test_an_earlier_copy_adds_nothing_until_it_goes_its_own_way(watch):
     watch.drop("a.log", hits(*[0] * 500)).catch_up().drop("b.log", hits(*[0] * 300)).catch_up()
     assert watch.seconds == [0] * 500
     assert watch.drop("b.log", hits(1), "ab").catch_up().seconds == [0] * 800 + [1]
+
+
+@pytest.mark.parametrize("name", ["a.bak", "c.bak"])
+def test_a_short_earlier_copy_adds_nothing_after_a_restart_either(watch, settle, name):
+    settle()
+    watch.drop("b.log", hits(*range(9))).catch_up().drop(name, hits(0, 1, 2)).catch_up()
+    assert watch.seconds == list(range(9))
+    watch.restart(watch.progress)
+    assert watch.drop("b.log", hits(9), "ab").catch_up().seconds == [9]
 
 
 def test_a_corrupt_archive_of_a_read_file_is_not_read_again(watch, settle):

@@ -84,6 +84,16 @@ def test_from_cron_it_reads_what_is_new_and_ends(tmp_path):
     assert seconds_of(follow(log, start=first.position, follow=False)) == [1]
 
 
+def test_an_object_that_is_replaced_by_a_longer_or_packed_one(s3, monkeypatch):
+    bucket, objects, start = s3.bucket(), s3.storage(), "start"
+    monkeypatch.setattr("beamlogs.io.storages.storage_for", lambda path: objects)
+    for stop, name, pack in [(300, "a", bytes), (600, "a", bytes), (900, "a.gz", gzip.compress)]:
+        objects.write(f"{bucket}/{name}", pack(as_bytes(map(hit, range(stop)))))
+        reader = follow(bucket, start=start, follow=False)
+        assert seconds_of(reader) == list(range(stop - 300, stop))
+        start = reader.position
+
+
 def test_a_time_passes_over_the_files_that_are_older(tmp_path):
     write(tmp_path / "old.log", 0)
     write(tmp_path / "new.log", 1)
