@@ -1,11 +1,12 @@
 """Work on the next blocks in other threads while the current one goes downstream."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Generic, TypeVar
 from weakref import WeakSet
+
+from ..engine.threads import cores
 
 T = TypeVar("T")
 
@@ -19,7 +20,7 @@ class WorkAhead(Generic[T]):
     """Runs jobs in threads, and gives their results in order. NumPy and Polars free the GIL."""
 
     def __init__(self) -> None:
-        self._cores = min(os.cpu_count() or 1, _MOST_THREADS)
+        self._cores = min(cores(), _MOST_THREADS)
         self._pool = ThreadPoolExecutor(self._cores, thread_name_prefix="beamlogs-ahead")
         self._pending: deque[Future[T]] = deque()
 

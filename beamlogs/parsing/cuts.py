@@ -42,10 +42,10 @@ class Cut:
         """The texts, as views of the block."""
         return self._series(pa.string_view(), *scanner.views(self.data, self.spans), self.data)
 
-    def longest(self) -> int:
+    def lengths(self) -> Numbers:
         """In bytes, from the spans alone."""
         ends = np.ascontiguousarray(self.spans).view(np.uint32)
-        return int((ends[1::2] - ends[::2]).max(initial=0))
+        return ends[1::2] - ends[::2]
 
     def dictionary(self) -> tuple["Cut", Numbers]:
         """A copy of each text, which lets go of the block, and each row's index among those."""
@@ -85,4 +85,6 @@ class CodedCut(Cut):
         return CodedCut(self._texts, self._codes.take(rows))
 
     def __call__(self) -> pl.Series:
-        return self._texts()[self._codes]
+        # Equal texts at one address are quicker to group.
+        texts, codes = self._texts.dictionary()
+        return texts()[codes][self._codes]

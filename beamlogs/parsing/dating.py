@@ -117,9 +117,12 @@ def _lacks_date(fields: Fields) -> bool:
         return True
     if _lacks_year(fields) or not fields.layout.types["time"].may_lack_date:
         return False
-    stamps = fields.logged("time")
     # A stamp with no date is shorter than one with a date.
-    shortest = stamps.slice(stamps.str.len_bytes().arg_min() or 0, 1)
+    if (cut := fields.cut("time")) and len(lengths := cut.lengths()) and lengths.min():
+        shortest = cut[lengths.argmin(keepdims=True)]()
+    else:
+        stamps = fields.logged("time")
+        shortest = stamps.slice(stamps.str.len_bytes().arg_min() or 0, 1)
     return _leaves_open(fields, shortest, _ONE_DAY, _ANOTHER_DAY)
 
 

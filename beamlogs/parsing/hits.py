@@ -198,7 +198,7 @@ class Hits(Records):
         fields = self._fields
         if "forwarded_for" not in fields:
             cut = fields.cut("trailing")
-            if "trailing" not in fields or (cut and cut.longest() <= len(' "-"')):
+            if "trailing" not in fields or (cut and cut.lengths().max(initial=0) <= len(' "-"')):
                 return False
         return bool(self._forwarded_header.count())
 

@@ -20,6 +20,8 @@ _STRING = r'"(?:[^"\\]|\\.)*"'
 _BARE_VALUE = rf'^({_STRING}[ \t]*:)[ \t]*(-?|0[0-9]+|[^"\[{{ \t0-9tfn-].*)$'
 # Only a line with this is worth opening to any depth. Inside an envelope, the quote is escaped.
 _STATUS = r'(?i-u)(?:status|code|response)" ?: ?"?[1-5][0-9]{2}'
+# By a line's first byte. Copying may have left a byte order mark or NULs.
+_MAY_OPEN = np.isin(np.arange(256), list(b"{ \t\0\xef"))
 
 
 class JsonMatcher:
@@ -55,6 +57,9 @@ class JsonMatcher:
                 left = np.ones(lines.count, bool)
                 left[members.rows] = False
                 rows = rows[left.take(rows)]
+        rows = rows[_MAY_OPEN.take(lines.first_bytes.take(rows))]
+        if not len(rows):
+            return
         text = lines.text(rows)
         opens = text.str.contains(r"^[ \t]*\{").to_numpy()
         if opens.any():
@@ -163,10 +168,8 @@ class _Finder:
             if name != key
         ]
         if (known := tuple(names)) not in self._found:
-            self._found[known] = found = np.full(len(self._members.rows), -1)
-            for name, test in reversed(names):
-                indexes = self._passing_members(name, test).astype(np.int64)
-                found[self._members.objects.take(indexes).astype(np.int64)] = indexes
+            each = [self._passing_members(*name) for name in reversed(names)]
+            self._found[known] = self._members.by_object(each)
         return self._found[known]
 
     def _passing_members(self, name: str, test: str) -> Numbers:

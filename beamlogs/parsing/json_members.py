@@ -3,7 +3,7 @@
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -42,6 +42,14 @@ class Members(ABC):
             indexes = self._called(name)
             rests = self.texts(indexes)["rest"].str.strip_chars_start(f":{_BLANK}")
             self.named[name] = indexes[(rests != "null").to_numpy()]
+
+    def by_object(self, choices: Sequence[Numbers]) -> Numbers:
+        """For each object, the last of these members that it has, or -1."""
+        found = np.full(len(self.rows), -1)
+        for indexes in choices:
+            indexes = indexes.astype(np.int64)
+            found[self.objects.take(indexes)] = indexes
+        return found
 
     @abstractmethod
     def _called(self, name: str) -> Numbers: ...

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -25,6 +26,7 @@ from .warnings import warnings_of
 
 # Cloudflare's name for a visitor, and its number.
 _VISITORS = ["eyeball", "1"]
+_REMEMBERED_BYTES = 1 << 16
 # The sets of format files whose samples have held.
 _checked: set[tuple[FormatFile, ...]] = set()
 
@@ -115,8 +117,9 @@ class Parser:
 
     def find_record(self, candidates: list[bytes]) -> int | None:
         """The index of the first of the lines that starts a record."""
-        block = Segment("", 0, b"".join(candidates))
-        return self._matcher.first_record(Lines([block], self.options.encoding))
+        text = b"".join(candidates)
+        ask = _first_record if len(text) <= _REMEMBERED_BYTES else _first_record.__wrapped__
+        return ask(self._matcher, text, self.options.encoding)
 
     def sure_starts(self, segments: Sequence[Segment]) -> Numbers | None:
         """The offsets at which lines can be cut out with no change to their records, if known."""
@@ -133,6 +136,12 @@ class Parser:
             states[dated.rows] = _state(fields)
             if len(dated.rows):
                 yield dated
+
+
+@lru_cache(16)
+def _first_record(matcher: Layers, text: bytes, encoding: str) -> int | None:
+    """One range of a file ends where the next starts, and both ask about that place."""
+    return matcher.first_record(Lines([Segment("", 0, text)], encoding))
 
 
 def _without_repeats(found: list[Fields], lines: Lines, states: Numbers) -> list[Fields]:

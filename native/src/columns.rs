@@ -1,7 +1,7 @@
 //! From spans to the buffers of Arrow arrays.
 
 use crate::lanes::{double_word, word};
-use crate::numbering::{NULL, Texts};
+use crate::numbering::Texts;
 use crate::span::{self, Span};
 
 /// Arrow's bitmap of the values that are not null. None if all are there.
@@ -43,16 +43,9 @@ pub fn views(data: &[u8], spans: &[Span]) -> (Vec<[u64; 2]>, Validity) {
 
 /// A copy of each distinct text, with its span there, and for each span the index of its text.
 pub fn dictionary(data: &[u8], spans: &[Span]) -> (Vec<u8>, Vec<Span>, Vec<u32>) {
-    let (mut texts, mut last) = (Texts::for_rows(spans.len()), None);
-    let code = |(_, text): (Span, Option<&[u8]>)| {
-        let Some(text) = text else { return NULL };
-        // A page and its images follow each other, with one client and one user agent.
-        let code = last.filter(|&code| texts.get(code) == text);
-        *last.insert(code.unwrap_or_else(|| texts.code_of(text)))
-    };
-    let mut codes = sized(spans, span::texts(data, spans).map(code));
+    let (texts, codes) = Texts::of(span::texts(data, spans).map(|(_, text)| text));
     let places = texts.offsets.windows(2).map(|at| span::span(at[0] as usize, at[1] as usize));
-    let places = places.chain(texts.number_nulls(&mut codes).then_some(span::MISSING)).collect();
+    let places = places.chain(texts.has_null.then_some(span::MISSING)).collect();
     (texts.data, places, codes)
 }
 

@@ -69,8 +69,8 @@ struct Reader<'a> {
 pub fn members(data: &[u8], lines: &[Span], keys: &Keys) -> Members {
     let (members, codes, after) = Default::default();
     let mut reader = Reader { data, keys, members, codes, gaps: vec![Vec::new()], after };
-    for (index, &place) in lines.iter().enumerate() {
-        let Some([b'{', ..]) = span::text(data, place) else { continue };
+    for (index, (place, line)) in span::texts(data, lines).enumerate() {
+        let Some([b'{', ..]) = line else { continue };
         let before = reader.members.codes.len();
         let read = reader.by_gaps(place).or_else(|| {
             reader.members.truncate(before);

@@ -3,6 +3,7 @@
 //! It knows no format. Python gives it the regexes that the reference parser uses, and it either
 //! finds what they would find or says that it is not sure.
 
+mod code_table;
 pub mod columns;
 pub mod digests;
 mod fused;

@@ -2,9 +2,10 @@
 
 use std::hash::BuildHasher;
 
-use foldhash::fast::RandomState;
-use foldhash::{HashMap, HashMapExt};
-use hashbrown::HashTable;
+use foldhash::quality::RandomState;
+use prefetch_index::prefetch_index;
+
+use crate::code_table::CodeTable;
 
 /// One of Arrow's arrays of string views.
 pub struct Views<'a> {
@@ -18,37 +19,43 @@ pub struct Views<'a> {
 pub struct Texts {
     pub offsets: Vec<i64>,
     pub data: Vec<u8>,
-    /// A hash beside each code, so that the table grows without reading the texts.
-    known: HashTable<(u32, u32)>,
-    hasher: RandomState,
+    /// Null has the code after that of the last text.
+    pub has_null: bool,
 }
 
 /// Stands for the code of null until the texts are counted.
-pub const NULL: u32 = u32::MAX;
-const MOST_REMEMBERED: usize = 1 << 14;
+const NULL: u32 = u32::MAX;
+const MOST_REMEMBERED: usize = 1 << 15;
+/// What a row needs from memory is sent for so many rows before its turn.
+const AHEAD: usize = 32;
+/// So many texts stay in the processor's cache by themselves.
+const FEW_TEXTS: u32 = 1 << 13;
 
 /// The texts, and each row's index among them. None if a view points outside its buffers.
 pub fn distinct(chunks: &[Views]) -> Option<(Texts, Vec<u32>)> {
     let rows: usize = chunks.iter().map(|chunk| chunk.views.len()).sum();
-    let (mut texts, mut codes) = (Texts::for_rows(rows), Vec::with_capacity(rows));
     // Equal texts mostly lie at one address, which compares without a visit to the text.
-    let mut recent = vec![((u64::MAX, 0), NULL); rows.next_power_of_two().min(MOST_REMEMBERED)];
-    let mask = recent.len() - 1;
+    let mut recent = vec![((u64::MAX, 0), 0); rows.next_power_of_two().min(MOST_REMEMBERED)];
+    let (mask, hasher) = (recent.len() - 1, foldhash::fast::RandomState::default());
+    let (mut apart, mut codes) = (Vec::new(), Vec::with_capacity(rows));
     for chunk in chunks {
         for (row, view) in chunk.views.iter().enumerate() {
-            if !chunk.is_valid(row)? {
-                codes.push(NULL);
-                continue;
-            }
-            let (text, place) = chunk.text(view)?;
-            let slot = &mut recent[texts.hasher.hash_one(place) as usize & mask];
+            let valid = if chunk.is_valid(row)? { Some(chunk.text(view)?) } else { None };
+            let place = valid.map_or((u64::MAX, 1), |(_, place)| place);
+            let slot = &mut recent[hasher.hash_one(place) as usize & mask];
             if slot.0 != place {
-                *slot = (place, texts.code_of(text));
+                *slot = (place, apart.len() as u32);
+                apart.push(valid.map(|(text, _)| text));
             }
             codes.push(slot.1);
         }
     }
-    texts.number_nulls(&mut codes);
+    let fetched = apart.iter().enumerate().map(|(nth, &text)| {
+        apart.get(nth + AHEAD).copied().flatten().inspect(|coming| prefetch_index(coming, 0));
+        text
+    });
+    let (texts, numbers) = Texts::of(fetched);
+    codes.iter_mut().for_each(|code| *code = numbers[*code as usize]);
     Some((texts, codes))
 }
 
@@ -73,37 +80,53 @@ impl<'a> Views<'a> {
 }
 
 impl Texts {
-    pub fn for_rows(rows: usize) -> Texts {
-        let known = HashTable::with_capacity(rows / 8);
-        Texts { offsets: vec![0], data: Vec::new(), known, hasher: RandomState::default() }
+    /// The distinct ones among the rows, and each row's index among those.
+    pub fn of<'a>(mut all: impl ExactSizeIterator<Item = Option<&'a [u8]>>) -> (Texts, Vec<u32>) {
+        let mut texts = Texts { offsets: vec![0], data: Vec::new(), has_null: false };
+        let (mut known, hasher) = (CodeTable::for_rows(all.len()), RandomState::default());
+        let mut codes = Vec::with_capacity(all.len());
+        let (mut batch, mut last) = (Vec::with_capacity(AHEAD), (None, NULL));
+        while all.len() > 0 {
+            batch.clear();
+            batch.extend(all.by_ref().take(AHEAD).map(|text| {
+                // A page and its images follow each other, with one client and one user agent.
+                let is_new = std::mem::replace(&mut last.0, text) != text;
+                (is_new, text.filter(|_| is_new).map(|text| (text, hasher.hash_one(text))))
+            }));
+            if known.count() > FEW_TEXTS {
+                texts.send_for(&known, batch.iter().filter_map(|row| Some(row.1?.1)));
+            }
+            for &(is_new, hashed) in &batch {
+                if is_new {
+                    last.1 = hashed.map_or(NULL, |(text, hash)| texts.code(&mut known, text, hash));
+                }
+                texts.has_null |= last.1 == NULL;
+                codes.push(last.1);
+            }
+        }
+        if texts.has_null {
+            codes.iter_mut().for_each(|code| *code = known.count().min(*code));
+        }
+        (texts, codes)
+    }
+
+    /// A slot leads to an offset, and that to a text. Each step is taken for all hashes at once.
+    fn send_for(&self, known: &CodeTable, hashes: impl Iterator<Item = u64> + Clone) {
+        hashes.clone().for_each(|hash| known.send_for(hash));
+        let likely = hashes.map(|hash| known.likely_code(hash) as usize);
+        likely.clone().for_each(|code| prefetch_index(&self.offsets, code));
+        likely.for_each(|code| prefetch_index(&self.data, self.offsets[code] as usize));
     }
 
     #[inline(always)]
-    pub fn get(&self, code: u32) -> &[u8] {
-        &self.data[self.offsets[code as usize] as usize..self.offsets[code as usize + 1] as usize]
-    }
-
-    pub fn code_of(&mut self, text: &[u8]) -> u32 {
-        let hash = self.hasher.hash_one(text) as u32;
-        let wide = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
-        let is_it = |&(other, code): &_| other == hash && self.get(code) == text;
-        if let Some(&(_, code)) = self.known.find(wide(hash), is_it) {
-            return code;
+    fn code(&mut self, known: &mut CodeTable, text: &[u8], hash: u64) -> u32 {
+        let at = |code: u32| self.offsets[code as usize] as usize;
+        let (code, is_new) = known.code(hash, |code| &self.data[at(code)..at(code + 1)] == text);
+        if is_new {
+            self.data.extend_from_slice(text);
+            self.offsets.push(self.data.len() as i64);
         }
-        let code = self.known.len() as u32;
-        self.known.insert_unique(wide(hash), (hash, code), |&(hash, _)| wide(hash));
-        self.data.extend_from_slice(text);
-        self.offsets.push(self.data.len() as i64);
         code
-    }
-
-    /// Give nulls the code after that of the last text. Whether there are any.
-    pub fn number_nulls(&self, codes: &mut [u32]) -> bool {
-        let null = self.known.len() as u32;
-        codes.iter_mut().fold(false, |any, code| {
-            *code = null.min(*code);
-            any | (*code == null)
-        })
     }
 }
 
@@ -122,6 +145,9 @@ pub fn groups(rows: usize, columns: &[&[i64]]) -> Groups {
             column.iter().fold((i64::MAX, i64::MIN), |(a, b), &v| (a.min(v), b.max(v)));
         let (mut digits, mut base) = (column, most.abs_diff(least).saturating_add(1));
         let narrowed;
+        if base == 1 {
+            continue;
+        }
         if base > u64::from(u32::MAX) {
             narrowed = renumbered(column.to_vec(), u64::MAX);
             (digits, least, base) = (&narrowed.numbers, 0, narrowed.first_rows.len() as u64);
@@ -140,26 +166,31 @@ pub fn groups(rows: usize, columns: &[&[i64]]) -> Groups {
 
 fn renumbered(mut keys: Vec<i64>, limit: u64) -> Groups {
     let mut first_rows = Vec::new();
-    let mut open = |row: usize| {
-        first_rows.push(row as u32);
-        first_rows.len() as u32
-    };
     if limit <= 4 * keys.len() as u64 {
         let mut counted = vec![0; limit as usize];
         for (row, key) in keys.iter_mut().enumerate() {
             let nth = &mut counted[*key as usize];
-            *nth = if *nth == 0 { open(row) } else { *nth };
+            if *nth == 0 {
+                first_rows.push(row as u32);
+                *nth = first_rows.len() as u32;
+            }
             *key = i64::from(*nth - 1);
         }
-    } else {
-        let (mut counted, mut last) = (HashMap::with_capacity(keys.len() / 4), None);
-        for (row, key) in keys.iter_mut().enumerate() {
-            let nth = match last {
-                Some((before, nth)) if before == *key => nth,
-                _ => *counted.entry(*key).or_insert_with(|| open(row)),
-            };
-            (last, *key) = (Some((*key, nth)), i64::from(nth - 1));
+        return Groups { numbers: keys, first_rows };
+    }
+    let (mut known, mut firsts) = (CodeTable::for_rows(keys.len()), Vec::new());
+    let hasher = RandomState::default();
+    for row in 0..keys.len() {
+        if let Some(coming) = keys.get(row + AHEAD) {
+            known.send_for(hasher.hash_one(coming));
         }
+        let key = keys[row];
+        let (number, is_new) = known.code(hasher.hash_one(key), |n| firsts[n as usize] == key);
+        if is_new {
+            firsts.push(key);
+            first_rows.push(row as u32);
+        }
+        keys[row] = number.into();
     }
     Groups { numbers: keys, first_rows }
 }

@@ -22,6 +22,8 @@ const MOST_STATES: usize = 4096;
 const UNKNOWN: u32 = u32::MAX;
 
 type Counts = [u8; COUNTED.len()];
+/// A line's counts, and its last byte.
+type Marks = (Counts, Option<u8>);
 
 /// What every line of a layout has.
 pub struct Needs {
@@ -48,7 +50,7 @@ impl Needs {
         Needs { counts: COUNTED.map(|byte| regex.map_or(0, |regex| fewest(regex, byte))), last }
     }
 
-    fn allow(&self, (counts, last): (Counts, Option<u8>)) -> bool {
+    fn allow(&self, (counts, last): Marks) -> bool {
         counts.iter().zip(self.counts).all(|(&has, needs)| has >= needs)
             && last.is_none_or(|last| self.last.has(last.into()))
     }
@@ -113,10 +115,20 @@ pub struct Layouts {
 impl Prefilter {
     /// The layouts that may match the line, in order. It stops once none before `likely` is left.
     pub fn candidates(&mut self, all: &Layouts, line: &[u8], likely: usize) -> &[usize] {
+        self.follow(all, (count(line), line.last().copied()), line, likely)
+    }
+
+    /// Whether the line's first bytes leave a layout. Those of a JSON object mostly leave none.
+    pub fn may_start(&mut self, all: &Layouts, line: &[u8]) -> bool {
+        let any = ([MOST_COUNTED; COUNTED.len()], None);
+        !self.follow(all, any, &line[..line.len().min(2)], usize::MAX).is_empty()
+    }
+
+    #[inline(always)]
+    fn follow(&mut self, all: &Layouts, key: Marks, line: &[u8], likely: usize) -> &[usize] {
         if self.places.len().max(self.starts.len()) >= MOST_STATES {
             *self = Prefilter::default();
         }
-        let key = (count(line), line.last().copied());
         let packed =
             key.0.iter().fold(key.1.map_or(256, u64::from), |all, &n| all << 8 | u64::from(n));
         let mut state = match self.starts.get(&packed) {

@@ -80,9 +80,12 @@ impl Scanner {
         let Cache { mut prefilter, mut traces, mut likely } = idle.unwrap_or_default();
         traces.resize_with(self.patterns.len(), Traces::default);
         let mut matched: Vec<Matched> = self.patterns.iter().map(|_| Matched::default()).collect();
-        let (mut matcher, mut unsure) = (Matcher::default(), Vec::new());
+        let (mut matcher, mut unsure, mut was_foreign) = (Matcher::default(), Vec::new(), false);
         for (index, (place, line)) in span::texts(data, lines).enumerate() {
             let Some(line) = line else { continue };
+            if was_foreign && !prefilter.may_start(self.all(), line) {
+                continue;
+            }
             let (start, end) = (span::start(place), span::end(place));
             let mut attempt = |Layouts { programs, tables, .. }: &Layouts, layout: usize| {
                 let (program, traces) = (programs.get(layout)?, &mut traces[layout]);
@@ -99,6 +102,7 @@ impl Scanner {
                 );
                 left.iter().find_map(|&layout| attempt(self.all(), layout))
             });
+            was_foreign = found.is_none();
             match found {
                 Some((layout, Outcome::Match)) => {
                     matched[layout].add(index, matcher.fields(), lines.len());

@@ -31,7 +31,7 @@ pub fn text(data: &[u8], span: Span) -> Option<&[u8]> {
 pub fn texts<'a>(
     data: &'a [u8],
     spans: &'a [Span],
-) -> impl Iterator<Item = (Span, Option<&'a [u8]>)> {
+) -> impl ExactSizeIterator<Item = (Span, Option<&'a [u8]>)> {
     const AHEAD: usize = 24;
     spans.iter().enumerate().map(move |(row, &span)| {
         if let Some(&coming) = spans.get(row + AHEAD) {

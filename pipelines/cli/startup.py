@@ -4,11 +4,13 @@ import atexit
 import ctypes
 import gc
 import importlib
+import mmap
 import os
 import platform
 import sys
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -2, -3, -8
+_USUAL_PAD, _HEAP_BYTES = 128 << 10, 512 << 20
 
 
 def start_up(module: str) -> None:
@@ -37,6 +39,19 @@ def _reuse_buffers() -> None:
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        libc.mallopt(_M_TRIM_THRESHOLD, 128 << 20)
+        libc.mallopt(_M_TRIM_THRESHOLD, _HEAP_BYTES + (128 << 20))
         libc.mallopt(_M_ARENA_MAX, 1)
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+        _ask_for_large_pages(libc)
+
+
+def _ask_for_large_pages(libc: ctypes.CDLL) -> None:
+    """Grow the heap at once, so that one piece of advice covers it. Unused, it takes no memory.
+
+    Each pass over a block would else miss the processor's table of pages every few lines.
+    """
+    libc.malloc.restype = libc.sbrk.restype = ctypes.c_void_p
+    libc.mallopt(_M_TOP_PAD, _HEAP_BYTES)
+    libc.free(ctypes.c_void_p(libc.malloc(16 << 20)))
+    libc.mallopt(_M_TOP_PAD, _USUAL_PAD)
+    libc.madvise(ctypes.c_void_p(libc.sbrk(0) - _HEAP_BYTES), _HEAP_BYTES, mmap.MADV_HUGEPAGE)

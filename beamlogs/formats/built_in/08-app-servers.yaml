@@ -48,7 +48,7 @@
   types: {time: '%b %e %H:%M:%S %Y', user: plain, client: plain}
   regexes:
     - - &uwsgi >-
-        (?:(?P<host>[^ \[]+) )?\[pid: (?P<pid>[0-9]+)\|app: -?[0-9]+\|req: -?[0-9]+/[0-9]+\]
+        (?:(?P<host>[^ \["]+) )?\[pid: (?P<pid>[0-9]+)\|app: -?[0-9]+\|req: -?[0-9]+/[0-9]+\]
         (?P<client>[^ ]*) \((?P<user>[^)]*)\) \{[0-9]+ vars in [0-9]+ bytes\}
         \[[A-Z][a-z]{2} (?P<time><syslog_time> [0-9]{4})\] (?P<method>[^ ]*) (?P<target>.*) =>
         generated (?P<bytes>[0-9]+) bytes in (?P<duration_ms>[0-9]+)

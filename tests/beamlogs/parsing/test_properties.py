@@ -48,7 +48,8 @@ def check(lines, log_format=None):
     totals = one.totals
     assert totals.lines == block[0].data.count(b"\n")
     assert totals.lines == totals.records + totals.continued + totals.skipped + totals.rejected
-    assert totals.records == sum(batch.height for batch in one.records.values())
+    rows = totals.records + totals.counts["repeats"] + totals.counts["bundled"]
+    assert rows - totals.filtered.total() == sum(batch.height for batch in one.records.values())
     # The scanner and the reference parser agree.
     assert (totals, one.rejects.rows()) == (other.totals, other.rejects.rows())
     for name, batch in one.records.items():
@@ -60,6 +61,10 @@ def check(lines, log_format=None):
     assert narrow.totals == replace(totals, counts=narrow.totals.counts)
     for name, batch in one.records.items():
         assert narrow.records[name]["offset"].equals(batch["offset"])
+
+
+def test_every_sample():
+    check([line.encode() for line in LINES])
 
 
 @FUZZ
