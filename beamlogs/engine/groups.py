@@ -66,6 +66,13 @@ class Groups:
             addends = as_integers(values, 0)
         return self._reduced(np.add, addends, 0).alias(values.name)
 
+    def n_unique(self, values: pl.DataFrame, among: pl.Series | None = None) -> pl.Series:
+        """How many distinct rows of the values each group has. Null is a value."""
+        rows = values.hstack([pl.Series("_group", self.numbers)])
+        rows = rows if among is None else rows.filter(among)
+        groups = rows["_group"].to_numpy().take(Groups(rows).first_rows)
+        return pl.Series(np.bincount(groups, minlength=len(self)), dtype=pl.UInt32)
+
     def min(self, values: pl.Series) -> pl.Series:
         """Of integers or times. It is null where all of a group's are."""
         return self._extreme(np.minimum, values, _WIDEST.max)

@@ -23,13 +23,17 @@ def ordered(batch: pl.DataFrame, table: Table) -> pl.DataFrame:
 
 
 def sorted_by(
-    rows: pl.DataFrame, keys: Sequence[pl.Series], descending: Sequence[bool] = ()
+    rows: pl.DataFrame,
+    keys: Sequence[pl.Series],
+    descending: Sequence[bool] = (),
+    nulls_last: bool = True,
 ) -> pl.DataFrame:
-    """The rows in the order of the keys, with nulls last. Ties keep their order."""
+    """The rows in the order of the keys. Ties keep their order."""
     descending = descending or [False] * len(keys)
     if rows.height < _FEWEST_ROWS:
-        return rows.sort(keys, descending=descending, nulls_last=True, maintain_order=True)
-    digits = [each for pair in zip(keys, descending, strict=True) for each in _digits(*pair)]
+        return rows.sort(keys, descending=descending, nulls_last=nulls_last, maintain_order=True)
+    pairs = zip(keys, descending, strict=True)
+    digits = [each for pair in pairs for each in _digits(*pair, nulls_last)]
     # Polars picks rows from one chunk ten times as fast as from many.
     return rows.rechunk()[_order(digits, rows.height)]
 
@@ -40,14 +44,14 @@ def ranks(texts: pl.Series) -> pl.Series:
     return few.rank("ordinal")[codes]
 
 
-def _digits(key: pl.Series, descending: bool) -> Iterator[Any]:
+def _digits(key: pl.Series, descending: bool, nulls_last: bool) -> Iterator[Any]:
     """Arrays of unsigned numbers that sort as the key does, the weightiest first."""
     if key.dtype == pl.String:
         key = ranks(key)
     elif not fits_integers(key) or key.dtype == pl.UInt64:
         key = key.rank("dense")
     if key.has_nulls():
-        yield key.is_null().to_numpy().astype(np.uint64)
+        yield (key.is_null().to_numpy() == nulls_last).astype(np.uint64)
     values = as_integers(key, 0)
     yield (values.max() - values if descending else values - values.min()).view(np.uint64)
 

@@ -9,12 +9,10 @@ from ...engine.groups import Groups
 from ...model.options import ASSET_EXTENSIONS
 from .apps import with_uses
 from .options import Rules
-from .requests import STATUS, counted, findings, in_order, of_clients, pace, samples
+from .requests import SAMPLED, STATUS, counted, findings, in_order, of_clients, pace, samples
 
 # By the rule that holds the limit.
 _MINUTES = {"in_a_minute": 1, "in_ten_minutes": 10}
-# The samples are taken from so many requests.
-_SAMPLED = 50
 _SHOWN = ("client", "time", "method", "path", "query", "status")
 
 
@@ -66,7 +64,7 @@ def _peaks(sent: pl.DataFrame, rules: Rules) -> Iterator[pl.DataFrame]:
         shown = rows.join(tops, "client", maintain_order="left").filter(at_peak)
         shown = (
             shown.group_by("client")
-            .head(_SAMPLED)
+            .head(SAMPLED)
             .group_by("client")
             .agg(since=time.min(), samples=samples())
         )

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from ...engine import groups
 from .options import Rules
 from .requests import (
     ANSWERED,
@@ -55,12 +56,11 @@ def attempts(requests: pl.DataFrame, rules: Rules) -> pl.DataFrame:
     """A row for each client and path that it posted to often."""
     limits, size = rules.password_guesser, pl.col("bytes").filter(ANSWERED)
     tries = posts(requests, rules).filter(pl.len().over("client", "door") >= limits.tries)
-    fetched = of_clients(requests, tries["client"].unique()).filter(SERVED & ~pl.col("asset"))
-    pages = (
-        fetched.group_by("client", _door(rules))
-        .len("here")
-        .with_columns(everywhere=pl.sum("here").over("client"))
-    )
+    fetched = requests.lazy().filter(SERVED & ~pl.col("asset")).select("client", "path", "query")
+    fetched = groups.counted(of_clients(fetched.collect(), tries["client"].unique()), "here")
+    doors = groups.on_distinct(fetched[["path", "query"]], lambda few: few.select(_door(rules)))
+    pages = groups.summed(fetched.hstack(doors), ["client", "door"], ["here"])
+    pages = pages.with_columns(everywhere=pl.sum("here").over("client"))
     is_working = pl.col("user_agent").str.contains(limits.working_agents) | pl.col("monitors")
     is_tool = pl.col("crawler_kind").is_in(["library", "scanner"]) | pl.col("user_agent").is_null()
     return (

@@ -3,7 +3,9 @@
 import polars as pl
 
 from ...columns.selection import has_ending, judge_paths
+from ...engine.distinct import per_text
 from ...engine.groups import Groups
+from ...engine.ordering import sorted_by
 from ...model.options import ASSET_EXTENSIONS
 from .addresses import NO_CLIENT, by_subscriber
 from .options import Rules
@@ -15,6 +17,8 @@ COLUMNS = (
 # Crawlers of these kinds follow links wherever they lead. The rest are tools in anyone's hands.
 _FOLLOWS_LINKS = ("search", "ai", "seo", "monitoring", "advertising", "social", "feed", "archiver")
 _SAMPLES, _SAMPLE_CHARACTERS = 3, 80
+# Of very many requests, the samples are taken from the first.
+SAMPLED = 50
 _ORDER = ("time", "path", "query", "method", "status")
 
 STATUS = pl.col("status")
@@ -57,44 +61,56 @@ def to_requests(hits: pl.DataFrame) -> pl.DataFrame:
 
 
 def of_clients(requests: pl.DataFrame, clients: pl.Series) -> pl.DataFrame:
-    return requests.filter(pl.col("client").is_in(clients.implode()))
+    if clients.is_empty():
+        return requests.clear()
+    return requests.filter(per_text(lambda few: few.is_in(clients.implode()), requests["client"]))
 
 
 def profiles(requests: pl.DataFrame, rules: Rules) -> pl.DataFrame:
     """A row for each client, from requests that have their agent's `crawler_kind`."""
     hits, asset, kind = pl.col("hits").cast(pl.Int64), pl.col("asset"), pl.col("crawler_kind")
-    posted = pl.when((pl.col("method") == "POST") & STATUS.is_between(200, 303)).then("path")
+    is_sign_in = judge_paths(requests, pl.col("path").str.contains(rules.password_guesser.sign_in))
+    addends = requests.select(
+        hits=hits,
+        sign_ins=(pl.col("method") == "POST") & STATUS.is_between(200, 303) & is_sign_in,
+        assets=hits * (asset & SERVED),
+        requests=~asset,
+        referred=pl.col("referred") & ~asset,
+        synced=SYNCED,
+        listed=LISTED,
+        served=SERVED,
+        follows_links=kind.is_in(_FOLLOWS_LINKS),
+        searches=kind == "search",
+    )
+    clients, agents, rows = Groups(requests[["client"]]), requests[["user_agent"]], pl.col("rows")
+    loaded = requests.select(asset & SERVED & pl.col("referred")).to_series()
     return (
-        requests.with_columns(sign_ins=posted.str.contains(rules.password_guesser.sign_in))
-        .group_by("client")
-        .agg(
-            pl.sum("sign_ins"),
-            hits=hits.sum(),
-            first_seen=pl.min("time"),
-            last_seen=pl.coalesce("until", "time").max(),
-            assets=hits.filter(asset & SERVED).sum(),
-            requests=(~asset).sum(),
-            referred_share=pl.col("referred").filter(~asset).mean().fill_null(0),
-            paths=pl.col("path").filter(~asset).n_unique(),
-            # One listing may name thousands of files.
-            syncs=(SYNCED.mean() >= rules.apps.sync_share)
-            | (LISTED.any() & (SERVED.mean() >= 1 - rules.apps.sync_share)),
-            addresses=pl.col("address").n_unique(),
-            agents=pl.col("user_agent").n_unique(),
-            browsers=pl.col("user_agent").filter(asset & SERVED & pl.col("referred")).n_unique(),
-            follows_links=kind.is_in(_FOLLOWS_LINKS).fill_null(False).mean() > 0.5,
-            searches=(kind == "search").fill_null(False).mean() > 0.5,
+        clients.keys.hstack(list(map(clients.sum, addends)))
+        .with_columns(
+            rows=clients.count(),
+            first_seen=clients.min(requests["time"]),
+            last_seen=clients.max(requests["until"].fill_null(requests["time"])),
+            paths=clients.n_unique(requests[["path"]], addends["requests"]),
+            addresses=clients.n_unique(requests[["address"]]),
+            agents=clients.n_unique(agents),
+            browsers=clients.n_unique(agents, loaded),
         )
         .with_columns(
+            pl.col("follows_links", "searches") / rows > 0.5,
+            referred_share=pl.col("referred") / pl.col("requests").clip(1),
+            # One listing may name thousands of files.
+            syncs=(pl.col("synced") / rows >= rules.apps.sync_share)
+            | ((pl.col("listed") > 0) & (pl.col("served") / rows >= 1 - rules.apps.sync_share)),
             in_browser=pl.col("assets") >= rules.clients.browser_assets,
             is_office=pl.col("sign_ins").is_between(rules.clients.sign_ins, pl.col("requests") / 3),
         )
+        .drop("rows", "referred", "synced", "listed", "served")
     )
 
 
 def in_order(requests: pl.DataFrame) -> pl.DataFrame:
     """By client and time, and the same on every runner."""
-    return requests.sort("client", *_ORDER)
+    return sorted_by(requests, [requests[name] for name in ("client", *_ORDER)], nulls_last=False)
 
 
 def target() -> pl.Expr:

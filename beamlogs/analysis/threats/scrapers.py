@@ -2,37 +2,46 @@
 
 import polars as pl
 
+from ...engine.groups import Groups, on_distinct
 from .options import Rules
-from .requests import SECONDS, SERVED, counted, findings, in_order, pace, samples
+from .requests import SAMPLED, SECONDS, SERVED, counted, findings, in_order, pace, samples
+
+_ASKED = ("method", "path", "query", "status")
 
 
 def walks(requests: pl.DataFrame, rules: Rules) -> pl.DataFrame:
     """A row for each long run of new pages that a client fetched with no pause."""
-    limits, pages, path = rules.scraper, pl.col("pages"), pl.col("path")
+    limits, gap = rules.scraper, pl.col("gap")
     no_page = pl.any_horizontal("is_file", "background", "media", "is_part", "syncs")
-    views = requests.filter("as_browser", SERVED, pl.col("method") == "GET", ~no_page)
-    views = views.filter(pl.len().over("client") >= limits.pages)
+    views = requests.lazy().filter("as_browser", SERVED, pl.col("method") == "GET", ~no_page)
+    rows = in_order(views.select("client", "time", *_ASKED, "referred").collect())
+    goes_on = (pl.col("client") == pl.col("client").shift()) & (gap < limits.pause_minutes * 60)
+    rows = (
+        rows.lazy()
+        .with_columns(gap=pl.col("time").diff().dt.total_milliseconds() / 1000)
+        .with_columns(walk=(~goes_on).fill_null(True).cum_sum(), gap=pl.when(goes_on).then(gap))
+        .filter(pl.len().over("walk") >= limits.pages)
+        .collect()
+    )
     chosen = pl.col("query").str.extract_all(limits.page_parameter).list.join("")
-    gap, pause = pl.col("gap"), limits.pause_minutes * 60
+    page = pl.concat_str("path", chosen, ignore_nulls=True)
+    firsts = rows[Groups(rows[["walk", *_ASKED]]).first_rows]
+    each = Groups(firsts[["walk"]])
+    pages = on_distinct(firsts[["path", "query"]], lambda few: few.select(page))
+    long = each.keys.with_columns(pages=each.n_unique(pages))
+    shown = firsts.group_by("walk").head(SAMPLED).group_by("walk").agg(samples=samples())
     return (
-        in_order(views.select("client", "time", "method", "path", "query", "status", "referred"))
-        .with_columns(gap=pl.col("time").diff().over("client").dt.total_milliseconds() / 1000)
-        .with_columns(
-            walk=(gap >= pause).fill_null(True).cum_sum(),
-            gap=pl.when(gap < pause).then(gap),
-            page=pl.concat_str(path, chosen, ignore_nulls=True),
-        )
-        .group_by("client", "walk")
+        rows.group_by("walk")
         .agg(
+            pl.first("client"),
             views=pl.len(),
-            pages=pl.col("page").n_unique(),
             referred=pl.col("referred").mean() > 0.2,
             seconds=SECONDS,
             usual_gap=gap.median(),
             spread=gap.quantile(0.75) - gap.quantile(0.25),
-            samples=samples(),
         )
-        .filter(pages >= limits.pages)
+        .join(long.filter(pl.col("pages") >= limits.pages), "walk")
+        .join(shown, "walk")
     )
 
 
