@@ -8,7 +8,7 @@ import polars as pl
 
 from .batches import BatchBuffer, bucket_of
 from .flow import Grouping
-from .packing import decode, detach, encode_split
+from .packing import QUICK, decode, detach, encode_split
 from .spill import Kept, Shelf, Spill
 
 # The most that a worker gathers before it packs, and that it gets back at once. A text that repeats
@@ -60,7 +60,7 @@ class Buckets:
 
     def _pack(self, side: int, batch: pl.DataFrame) -> None:
         heap = bucket_of(self._sides[side].by, self._count, seed=self._depth)
-        packed = list(encode_split(batch, heap))
+        packed = list(encode_split(batch, heap, how=QUICK))
         swelling = batch.estimated_size() / max(sum(len(data) for _, data in packed), 1)
         for (number,), data in packed:
             packet = _Packet(side, int(len(data) * swelling), self._shelf.keep(data))
@@ -74,13 +74,15 @@ class Buckets:
         for side, batch in loose:
             self._pack(side, batch)
         heaps, self._heaps = [heap for _, heap in sorted(self._heaps.items())], defaultdict(list)
-        most = min(self._limit, sum(map(_size, heaps)) // workers)
-        shares = [heaps[0]]
-        for heap in heaps[1:]:
-            if _size(shares[-1]) + _size(heap) <= most:
-                shares[-1] += heap
-            else:
+        # As many for each worker, and about as large, so that none waits long for the others.
+        rounds = sum(map(_size, heaps)) // (self._limit * workers) + 1
+        shares: list[list[_Packet]] = []
+        for heap in sorted(heaps, key=_size, reverse=True):
+            least = min(shares, key=_size, default=[])
+            if len(shares) < rounds * workers or _size(least) + _size(heap) > self._limit * 1.2:
                 shares.append(heap)
+            else:
+                least += heap
         return [
             self._buckets(share, may_deal=len(heaps) > 1 or not self._depth) for share in shares
         ]

@@ -16,7 +16,7 @@ import polars as pl
 from ..model.tables import Table
 from .buckets import Bucket, Buckets
 from .flow import Flow, Grouping, Kind, Output, Shared, Worker
-from .packing import decode, detach, encode
+from .packing import QUICK, decode, detach, encode
 from .spill import Shelf, Spill
 from .threads import Shift, Sink, Stage, run_stages
 
@@ -230,7 +230,7 @@ def _detached(item: Any) -> Any:
 
 def _shelved(item: Any, shelf: Shelf) -> Callable[[], Any]:
     is_batch = isinstance(item, pl.DataFrame)
-    kept = shelf.keep(encode(item) if is_batch else pickle.dumps(item))
+    kept = shelf.keep(encode(item, QUICK) if is_batch else pickle.dumps(item))
     return lambda: decode(kept()) if is_batch else pickle.loads(kept())
 
 

@@ -13,20 +13,24 @@ from .groups import Groups, numbered
 _WAS_TEXT = {b"beamlogs": b"text"}
 # A batch's buffers are too small to be worth handing to other threads.
 _ONE_THREAD = pa.ipc.IpcReadOptions(use_threads=False)
-# A shuffle waits in memory, on a disk or in a network.
-_COMPRESSED = pa.ipc.IpcWriteOptions(compression=pa.Codec("zstd", 1), use_threads=False)
+# For rows that cross a network, or wait on DirectRunner in memory without a limit.
+_SMALL = pa.ipc.IpcWriteOptions(compression=pa.Codec("zstd", 1), use_threads=False)
+# It takes half the time, and two thirds more room.
+QUICK = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 
 
-def encode(batch: pl.DataFrame) -> bytes:
-    return _written(_to_arrow(batch))
+def encode(batch: pl.DataFrame, how: pa.ipc.IpcWriteOptions = _SMALL) -> bytes:
+    return _written(_to_arrow(batch), how)
 
 
-def encode_split(batch: pl.DataFrame, *keys: pl.Expr) -> Iterator[tuple[tuple[Any, ...], bytes]]:
+def encode_split(
+    batch: pl.DataFrame, *keys: pl.Expr, how: pa.ipc.IpcWriteOptions = _SMALL
+) -> Iterator[tuple[tuple[Any, ...], bytes]]:
     """The rows of each distinct value of the keys, in their order, each as `encode` packs them."""
     named = {f"_key{index}": key for index, key in enumerate(keys)}
     groups, table = Groups(batch.with_columns(**named)[list(named)]), _to_arrow(batch)
     for key, rows in zip(groups.keys.iter_rows(), groups.rows(), strict=True):
-        yield key, _written(table if len(groups) == 1 else _taken(table, rows))
+        yield key, _written(table if len(groups) == 1 else _taken(table, rows), how)
 
 
 def decode(*packed: bytes) -> pl.DataFrame:
@@ -49,9 +53,9 @@ def _holds_more(column: pl.Series) -> bool:
     return sum(held.values()) > column.estimated_size()
 
 
-def _written(table: pa.Table) -> bytes:
+def _written(table: pa.Table, how: pa.ipc.IpcWriteOptions) -> bytes:
     sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema, options=_COMPRESSED) as writer:
+    with pa.ipc.new_stream(sink, table.schema, options=how) as writer:
         writer.write_table(table)
     return sink.getvalue().to_pybytes()
 
@@ -70,7 +74,9 @@ def _to_arrow(batch: pl.DataFrame) -> pa.Table:
 def _taken(table: pa.Table, rows: Any) -> pa.Table:
     table = table.take(_as_arrow(rows))
     for index, field in enumerate(table.schema):
-        if field.metadata == _WAS_TEXT and len((coded := table[index].chunk(0)).dictionary) > 1:
+        # A dictionary that is small beside the rows is not worth cutting down.
+        coded = table[index].chunk(0)
+        if field.metadata == _WAS_TEXT and coded.dictionary.nbytes > 2 * len(rows):
             old_codes = _as_numpy(coded.indices)
             codes, firsts = numbered([old_codes.astype(np.int64)], len(rows))
             column = _dictionary(coded.dictionary.take(_as_arrow(old_codes.take(firsts))), codes)

@@ -1,7 +1,6 @@
 """A batch as the bytes of a part file, and back."""
 
 import io
-from typing import Any
 
 import polars as pl
 
@@ -21,7 +20,7 @@ def encode_part(batch: pl.DataFrame, format: str) -> bytes:
         with_text_times(batch).write_ndjson(file)
     else:
         flat = with_text_times(batch)
-        cells = flat.select(_cell(name, dtype) for name, dtype in flat.schema.items())
+        cells = flat.select(map(_cells, flat))
         cells.write_csv(file, separator=_SEPARATORS[format], float_scientific=False)
     return file.getvalue()
 
@@ -36,12 +35,12 @@ def with_text_times(batch: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _cell(name: str, dtype: Any) -> pl.Expr:
-    column = pl.col(name)
+def _cells(values: pl.Series) -> pl.Expr:
+    name, dtype, column = values.name, values.dtype, pl.col(values.name)
     if dtype in (pl.String, pl.Categorical, pl.Enum):
-        column = column.cast(pl.String)
-        guarded = pl.concat_str(pl.lit("'"), column)
-        return pl.when(column.str.contains(_FORMULA)).then(guarded).otherwise(column).alias(name)
+        column, is_formula = column.cast(pl.String), values.cast(pl.String).str.contains(_FORMULA)
+        guarded = pl.when(is_formula).then("'" + column).otherwise(column)
+        return (guarded if is_formula.any() else column).alias(name)
     if dtype.is_nested():
         member = pl.struct(v=column).struct.json_encode()
         value = member.str.strip_prefix('{"v":').str.strip_suffix("}")

@@ -16,7 +16,7 @@ from ..engine.batches import BatchBuffer
 from ..engine.flow import Flow, Output, Step, conformed, table_of
 from ..engine.logs import LogFlows, as_logs
 from ..engine.news import count_metrics
-from ..engine.packing import decode, encode
+from ..engine.packing import QUICK, decode, encode
 from ..model.budget import Budget
 from ..model.errors import UsageError, sealed_failure, unknown_name
 from ..model.options import OUTPUT_FORMATS
@@ -179,7 +179,7 @@ class _StageFullParts:
     def finish(self) -> Iterator[Output]:
         if self._buffer:
             batch = self._buffer.take()
-            yield "left", (self._table.name, int(batch.estimated_size()), encode(batch))
+            yield "left", (self._table.name, int(batch.estimated_size()), encode(batch, QUICK))
 
 
 def _weigh(remainder: _Remainder) -> Counter[str]:

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Callable
 from functools import cache
 
+import numpy as np
 import polars as pl
 
-from ..engine.groups import counted
+from ..engine.distinct import distinct
 from ..model.networks import PRIVATE, Owners, known_cdns
 from ..model.options import ParseOptions
 from ..model.totals import NO_CDN, PRIVATE_PEER
@@ -27,13 +28,15 @@ def count_by_cdn(
     if hits is None or name is None:
         return counts
     ranges = tuple(options.cdn_ranges)
-    clients = counted(hits[[name]], "hits")
-    for client, count in clients.filter(pl.col(name).str.contains(_cdn_digits(ranges))).rows():
+    clients, codes = distinct(hits[name])
+    hits_of = np.bincount(codes.to_numpy())
+    near = clients.str.contains(_cdn_digits(ranges)).arg_true().to_numpy()
+    for client, count in zip(clients[near], hits_of[near].tolist(), strict=True):
         for cdn in known_cdns(ranges).of(client)[:1]:
             counts[cdn] += count
-    for client, count in clients.filter(clients["hits"] > hits.height // 2).rows():
-        if client and _PRIVATE.of(client) and not forwards():
-            counts[PRIVATE_PEER + client] = count
+    for most in np.flatnonzero(hits_of > hits.height // 2).tolist():
+        if (client := clients[most]) and _PRIVATE.of(client) and not forwards():
+            counts[PRIVATE_PEER + client] = int(hits_of[most])
     counts[NO_CDN] = hits.height - counts.total()
     return +counts
 

@@ -5,6 +5,7 @@ import re
 import polars as pl
 
 from ..engine.batches import mend
+from ..engine.distinct import distinct
 from ..model.addresses import to_address
 
 _OCTET = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
@@ -25,7 +26,7 @@ _PORT = re.compile(r"^([^:]+|.*\.\d+):\d+$|^(.*:.*[^:]):\d{5}$")
 
 def clean(logged: pl.Series) -> pl.Series:
     """The address or host name alone. Of a list, the first."""
-    if not logged.unique().str.contains(_DECORATED).any():
+    if not distinct(logged)[0].str.contains(_DECORATED).any():
         return logged
     # With its port nearly every client is distinct, so this usual case is not left to Python.
     with_port = logged.str.contains(r"^[0-9.]{7,15}:[0-9]+$").fill_null(False)

@@ -55,8 +55,9 @@ def count(
     """The rows that have a name, added up as one list. Columns not `given` come from the rows."""
     measures = measures_of(table.schema)
     columns = {"name": name, "detail": detail} | {each: each for each in ("day", "bot", *measures)}
-    named = rows.lazy().select(**columns | given).drop_nulls("name").collect()
-    return merge(named).select(
+    named = rows.lazy().select(**columns | given).drop_nulls("name")
+    # The default engine takes longer to start than these few rows take.
+    return merge(named.collect(engine="in-memory")).select(
         pl.lit(list_name).alias("list"),
         pl.col("name", "detail").cast(pl.String).str.slice(0, LONGEST_NAME),
         pl.col("day").cast(pl.Date),
