@@ -4,6 +4,7 @@ A store tells by itself which lines of files are new. Those of pipes and Kafka a
 temporary files, which it then takes for logs like any other.
 """
 
+import contextlib
 import os
 import tempfile
 import time
@@ -11,6 +12,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from ..io.access import PRIVATE
+from ..io.pipes import is_pipe
 from ..io.storages import Storages
 from ..io.store.as_input import store_at
 from ..io.tasks import Piece
@@ -28,7 +30,15 @@ class Arrivals:
     wanted: Mapping[str, Iterable[str]] = {}
 
     def __init__(self, source: LiveInput, store: str) -> None:
-        self._source, self._store, self._began = source, store, time.time()
+        self._source, self._stored = source, dict[str, Any]()
+        # If the store cannot be opened, the first run says why.
+        with contextlib.suppress(OSError):
+            self._stored = store_at(store, Storages()).ledger().positions
+        # A file's rotations count from when it was first followed, so that a restart loses none.
+        files = [
+            os.path.abspath(path) for path in source.paths if not ("://" in path or is_pipe(path))
+        ]
+        self._began = {path: self._stored.get(path, time.time()) for path in files}
         self._folder = tempfile.TemporaryDirectory(prefix="beamlogs-input-")
         self._kept: dict[str, str] = {}
         # Since the last commit.
@@ -43,9 +53,8 @@ class Arrivals:
     @property
     def start(self) -> Any:
         """For `Following`. What files hold already is left to the store's first run."""
-        if not (topic := self._source.topic):
-            return "end"
-        return store_at(self._store, Storages()).ledger().positions.get(topic.name, "start")
+        topic = self._source.topic
+        return self._stored.get(topic.name, "start") if topic else "end"
 
     def __call__(self, block: LiveBlock) -> None:
         self.lines += block.totals.lines
@@ -61,10 +70,11 @@ class Arrivals:
     ) -> IngestStep | None:
         """A run that takes all so far, if there is anything. `new_step` makes it of some paths."""
         kept = [Piece(path, name, os.path.getsize(path)) for name, path in self._kept.items()]
-        if not ((paths := self._source.files_since(self._began)) or kept):
+        paths = self._source.files_since(min(self._began.values(), default=0))
+        if not (paths or kept):
             return None
         step, topic = new_step(paths), self._source.topic
-        step.kept, step.positions = kept, {topic.name: position} if topic else {}
+        step.kept, step.positions = kept, {topic.name: position} if topic else self._began
         return step
 
     def committed(self) -> None:

@@ -132,7 +132,9 @@ class Ingestion:
                     )
             work = self._plan_readable(snapshot, now)
             draft = replace(work.commit.draft, positions=snapshot.ledger.positions | self.positions)
-            self._work = work = replace(work, commit=replace(work.commit, draft=draft))
+            is_news = work.commit.is_news or draft.positions != snapshot.ledger.positions
+            commit = replace(work.commit, draft=draft, is_news=is_news)
+            self._work = work = replace(work, commit=commit)
             self._folder.mark()
             if self._is_held:
                 # What killed runs left may be all that fills the disk.

@@ -124,6 +124,20 @@ def test_ingest_commits_when_it_is_stopped(write_log, tmp_path):
     assert [(time - T0).seconds for time in beamlogs.read(store)["time"].sort()] == [0, 1, 2]
 
 
+def test_a_killed_ingest_takes_the_rotations_that_it_missed(write_log, tmp_path):
+    log, store = write_log([]), tmp_path / "store"
+    os.utime(write_log([hit(9)], "access.log.2"), (1000, 1000))
+    with watching("ingest", log, "--store", store) as ingest:
+        assert ingest.line() == "Added nothing."
+        append(log, hit(0))
+    log.rename(f"{log}.1")
+    append(log, hit(1))
+    with watching("ingest", log, "--store", store) as ingest:
+        while not (line := ingest.line()).startswith("Added"):
+            pass
+    assert line == "Added 2 hits."
+
+
 def test_ingest_stores_a_pipe_while_it_is_open(piped, tmp_path, monkeypatch):
     monkeypatch.setattr(live_ingest, "COMMIT_SECONDS", 0)
     added, store = threading.Event(), str(tmp_path / "store")

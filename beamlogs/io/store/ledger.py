@@ -81,6 +81,7 @@ class Ledger:
     # The last run that was a `forget`.
     forgotten_by: int = 0
     # By Kafka topic: the `position` of `Following` behind the messages that are stored.
+    # By path: the Unix time at which it was first followed.
     positions: dict[str, Any] = field(default_factory=dict)
     # What the run said.
     summary: dict[str, Any] = field(default_factory=dict)
