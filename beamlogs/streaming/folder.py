@@ -28,6 +28,8 @@ from .watched import Watched
 _SETTLED_SECONDS = 5.0
 # Long enough for a rotation to bring a file back under another name.
 _FORGOTTEN_SECONDS = 3600.0
+# A rotation takes milliseconds, so it seldom spoils two looks.
+_LOOKS = 5
 
 
 @dataclass
@@ -202,14 +204,22 @@ class FolderFeeds:
     def read_again(self, step: ReaderMove, progress: Progress) -> Chunk:
         assert step.cursor
         before = progress.cursors.get(step.cursor.feed, Cursor(""))
-        for source in sorted(self._seen, key=lambda source: source != step.source):
-            seen = self._seen[source]
-            with contextlib.suppress(FileNotFoundError), self._open(step.source, seen) as file:
-                if file.holds(step.cursor, before):
-                    span = before.position, step.cursor.position
-                    segments = file.read_again(*span, bool(step.damage))
-                    seen.unpacked = file.unpacked
-                    return self._dated(Chunk(step.source, step.cursor, segments, step.damage), file)
+        for _ in range(_LOOKS):
+            for source in sorted(self._seen, key=lambda source: source != step.source):
+                seen = self._seen[source]
+                with contextlib.suppress(FileNotFoundError), self._open(step.source, seen) as file:
+                    if file.holds(step.cursor, before):
+                        span = before.position, step.cursor.position
+                        lines = file.read_again(*span, bool(step.damage))
+                        seen.unpacked = file.unpacked
+                        return self._dated(
+                            Chunk(step.source, step.cursor, lines, step.damage), file
+                        )
+            # A rotation may have moved it since the last look.
+            tried = self._seen
+            self.look(progress)
+            if self._seen == tried:
+                break
         return Chunk(step.source, step.cursor, [], "it was gone when a restart needed it again")
 
     def forgotten(self, progress: Progress) -> tuple[str, ...]:

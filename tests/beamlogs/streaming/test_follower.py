@@ -298,6 +298,16 @@ def test_after_a_failure_the_same_blocks_come_again(watch):
     assert watch.watermark == reached.watermark / 1e6 - T0.timestamp() + 1
 
 
+def test_a_rotation_while_blocks_come_again_loses_none(watch, monkeypatch):
+    monkeypatch.setattr(follower, "_ROUND_SECONDS", 60)
+    watch.drop("a.log", hits(*range(900))).catch_up().restart(Progress())
+    for _, parsed in watch._follower.round(Progress()):
+        if not watch.blocks:
+            (watch.logs / "a.log").rename(watch.logs / "a.log.1")
+        watch.blocks += [parsed] if parsed else []
+    assert (watch.seconds, watch.totals.damaged) == (list(range(900)), {})
+
+
 def test_only_an_idle_timeout_lets_the_wall_clock_close_windows(tmp_path):
     def after_an_hour(watch):
         progress = watch.drop("a.log", hits(0, 1)).catch_up().progress
