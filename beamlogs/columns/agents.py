@@ -1,7 +1,8 @@
 """Name the browser, system and device of people, and each bot, with ua-parser."""
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import Any
 
 import polars as pl
 
@@ -35,28 +36,38 @@ def name_agents(agents: pl.DataFrame) -> pl.DataFrame:
 
 @lru_cache(1 << 17)
 def _names(user_agent: str | None, bot: bool) -> _Names:
-    import ua_parser
-
     if not user_agent:
         return _ABSENT, _ABSENT, _ABSENT, None
     text = user_agent[:SEARCHED_CHARACTERS]
-    program = ua_parser.parse_user_agent(text)
+    program = _parser("program").parse_user_agent(text)
     family = program.family if program else None
     if bot:
-        device = ua_parser.parse_device(text)
-        return None, None, None, _crawler(text, family, device and device.family)
-    system = found.family if (found := ua_parser.parse_os(text)) else _UNKNOWN
+        return None, None, None, _crawler(text, family)
+    system = found.family if (found := _parser("system").parse_os(text)) else _UNKNOWN
     return family or _UNKNOWN, system.replace("Mac OS X", "macOS"), _device(text, system), None
 
 
-def _crawler(text: str, family: str | None, device: object) -> str:
-    # For a bot that it does not know, ua-parser names the browser that the bot poses as.
+@cache
+def _parser(of: str) -> Any:
+    """For one of ua-parser's lists. That of devices takes the longest, and is seldom needed."""
+    from ua_parser import Parser, load_lazy_builtins
+
+    lists = zip(("program", "system", "device"), load_lazy_builtins(), strict=True)
+    chosen: Any = tuple(matchers if name == of else [] for name, matchers in lists)
+    return Parser.from_matchers(chosen)
+
+
+def _crawler(text: str, family: str | None) -> str:
     signature = bot_signature(text) or _UNKNOWN
-    if family and family.lower() in text.lower() and device == "Spider":
-        known = signature.lower() in family.lower() or family.lower() in signature.lower()
-        if known or "bot" in family.lower():
-            signature = family
-    return _own_name(text, signature)
+    name = _own_name(text, signature)
+    if not family or family.lower() not in text.lower():
+        return name
+    known = signature.lower() in family.lower() or family.lower() in signature.lower()
+    if (known or "bot" in family.lower()) and (other := _own_name(text, family)) != name:
+        # For a bot that it does not know, ua-parser names the browser that the bot poses as.
+        device = _parser("device").parse_device(text)
+        return other if device and device.family == "Spider" else name
+    return name
 
 
 def _own_name(text: str, signature: str) -> str:

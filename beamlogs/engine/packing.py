@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from .distinct import as_views, dictionary_encode, repeats
+from .distinct import as_views, dictionary_encode, from_arrow, repeats
 from .groups import Groups, numbered
 
 _WAS_TEXT = {b"beamlogs": b"text"}
@@ -110,11 +110,11 @@ def _united(name: str, tables: Iterable[pa.Table]) -> pl.Series:
         return pl.DataFrame(pa.concat_tables(parts)).to_series().rechunk()
     coded = [_as_coded(array) for part in parts for array in part[0].chunks]
     # Null indices, as earlier releases wrote them into a stream's state, stay null.
-    codes = pl.Series(pa.concat_arrays([each.indices.cast(pa.uint32()) for each in coded]))
+    codes = pl.concat([from_arrow(each.indices).cast(pl.UInt32) for each in coded], rechunk=True)
     starts = np.cumsum([0, *(len(each.dictionary) for each in coded[:-1])], dtype=np.uint32)
     codes += pl.Series(starts.repeat([len(each) for each in coded]))
     # The gathered strings are views of the dictionary, so the batch stays small in memory.
-    return pl.Series(name, pa.concat_arrays([each.dictionary for each in coded]))[codes]
+    return from_arrow(pa.concat_arrays([each.dictionary for each in coded]), name)[codes]
 
 
 def _as_coded(array: pa.Array) -> pa.DictionaryArray:

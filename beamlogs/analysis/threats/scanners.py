@@ -69,18 +69,18 @@ def _path_probes(paths: pl.Series, rules: Rules) -> pl.DataFrame:
     plain = plain.str.replace_all(r"[/\\]{2,}|\\", "/").str.replace_all(r"(/\.)+(/|$)", "/")
     path = pl.col("plain")
     fits = [(name, regex, path.str.contains(regex)) for name, regex in regexes.items()]
-    return (
-        pl.DataFrame({"path": paths, "plain": plain})
-        .filter(path.str.contains("|".join(regexes.values())))
-        .filter(~path.str.contains(rules.ignored))
-        .select(
-            "path",
-            pl.coalesce(pl.when(fit).then(pl.lit(name)) for name, _, fit in fits).alias("class"),
-            # All that lies under /wp-admin/ is one probe.
-            probe=pl.coalesce(path.str.extract(f"(?s)^.*?(?:{regex})", 0) for _, regex, _ in fits)
-            .str.to_lowercase()
-            .str.strip_suffix("/"),
-        )
+    found = pl.DataFrame({"path": paths, "plain": plain})
+    found = found.filter(path.str.contains("|".join(regexes.values())))
+    # The regexes below take long to compile, even for no rows.
+    if found.is_empty():
+        return pl.DataFrame(schema=dict.fromkeys(("path", "class", "probe"), pl.String))
+    return found.filter(~path.str.contains(rules.ignored)).select(
+        "path",
+        pl.coalesce(pl.when(fit).then(pl.lit(name)) for name, _, fit in fits).alias("class"),
+        # All that lies under /wp-admin/ is one probe.
+        probe=pl.coalesce(path.str.extract(f"(?s)^.*?(?:{regex})", 0) for _, regex, _ in fits)
+        .str.to_lowercase()
+        .str.strip_suffix("/"),
     )
 
 
