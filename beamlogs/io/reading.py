@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -12,11 +12,12 @@ from ..model.tables import EVENTS, HITS, REJECTS, Table
 from ..model.totals import UNPARSED, Totals
 from ..parsing.cdns import count_by_cdn
 from ..parsing.parser import Parsed, Parser
-from ..parsing.segments import Segment
+from ..parsing.segments import Segment, size_of
 from ..parsing.sieve import Sieve
 from .ahead import WorkAhead
 from .new_text.lookout import Lookout
 from .new_text.texts import TextReader
+from .skimming import Skimmed, sift_together, skim
 from .storage import Storage
 from .stored import PartsTask, part_jobs
 from .tasks import Block, Piece, Task, TaskReader
@@ -24,6 +25,8 @@ from .tasks import Block, Piece, Task, TaskReader
 AnyTask = Task | PartsTask
 # Goes on with a batch in the thread that read it. It gets the lines too, if there are any.
 Then = Callable[[Parsed, Sequence[Segment]], Parsed]
+# The progress bar moves after so many ranges at the latest.
+_MOST_SKIMMED = 16
 
 
 @dataclass(frozen=True)
@@ -66,35 +69,74 @@ class Reading:
         self._reader = TaskReader(
             rules.storage_for, parser.options.encoding, parser.find_record, rules.block_bytes, sift
         )
-        self._ahead: WorkAhead[Parsed] = WorkAhead()
+        self._ahead: WorkAhead[Parsed | Skimmed] = WorkAhead()
         self._unchecked: dict[str, Piece] = {}
         self._so_far, self._sieve = Totals(), sieve
+        self._skims, self._skimmed = sieve is not None, list[Skimmed]()
 
     def feed(self, task: AnyTask) -> Iterator[Parsed]:
         if isinstance(task, PartsTask):
             for job, size in part_jobs(task, self._rules.tables, self._rules.storage_for):
                 yield from self._checked(self._ahead.submit(partial(self._load, job, size)))
             return
+        if self._skims and (piece := self._reader.as_one_block(task)):
+            yield from self._checked(self._ahead.submit(partial(self._skim, piece)))
+            return
         self._unchecked |= {piece.source: piece for piece in task if not piece.span}
         for block in self._reader.blocks(task):
-            yield from self._checked(self._ahead.submit(partial(self._parse, block)))
+            yield from self._checked(self._ahead.submit(partial(self._sift, block)))
 
     def finish(self) -> Iterator[Parsed]:
-        return self._checked(self._ahead.drain())
+        yield from self._checked(self._ahead.drain())
+        yield from self._checked(self._of_skimmed())
 
     def close(self) -> None:
         """Give up what is still being read."""
         self._ahead.close()
 
+    def _skim(self, piece: Piece) -> Parsed | Skimmed:
+        assert self._sieve
+        return skim(self._reader, piece, self._sieve) or self._whole(piece)
+
+    def _whole(self, piece: Piece) -> Parsed:
+        (block,) = self._reader.blocks((piece,))
+        return self._sift(block)
+
+    def _gathered(self, results: Iterator[Parsed | Skimmed]) -> Iterator[Parsed]:
+        """A block's fixed cost is that of skimming a range, so the excerpts of many make one."""
+        for result in results:
+            if isinstance(result, Parsed):
+                yield from self._of_skimmed()
+                yield result
+                continue
+            self._skimmed.append(result)
+            size = sum(size_of(each.excerpts) for each in self._skimmed)
+            if size > self._rules.block_bytes // 2 or len(self._skimmed) >= _MOST_SKIMMED:
+                yield from self._of_skimmed()
+
+    def _of_skimmed(self) -> Iterator[Parsed]:
+        skimmed, self._skimmed = self._skimmed, []
+        if self._sieve and skimmed and (block := sift_together(skimmed, self._sieve)):
+            yield self._parse(block)
+        elif skimmed:
+            # The log is of a kind whose records lie far apart, so the rest would go the same way.
+            self._skims = False
+            yield from (self._whole(each.piece) for each in skimmed)
+
+    def _sift(self, block: Block) -> Parsed:
+        if self._sieve:
+            kept, lines = self._sieve.sift(block.segments)
+            block = replace(
+                block, segments=[*kept], unparsed=(lines, size_of(block.segments) - size_of(kept))
+            )
+        return self._parse(block)
+
     def _parse(self, block: Block) -> Parsed:
-        segments, unparsed = (
-            self._sieve.sift(block.segments) if self._sieve else (block.segments, 0)
-        )
+        segments, (unparsed, size) = block.segments, block.unparsed
         parsed = Parsed({}, REJECTS.empty(), Totals())
         if segments:
             parsed = self._parser.parse(segments, self._rules.tables)
         if unparsed:
-            size = sum(len(segment.data) for segment in block.segments) - parsed.totals.bytes
             counts = Counter({UNPARSED: unparsed})
             parsed.totals.add(Totals(lines=unparsed, skipped=unparsed, bytes=size, counts=counts))
             # The hits that are left say nothing of where most come from.
@@ -124,9 +166,9 @@ class Reading:
         self._advance(size)
         return self._then(parsed, ())
 
-    def _checked(self, results: Iterator[Parsed]) -> Iterator[Parsed]:
+    def _checked(self, results: Iterator[Parsed | Skimmed]) -> Iterator[Parsed]:
         budget = self._rules.budget
-        for parsed in results:
+        for parsed in self._gathered(results):
             # Stored totals come apart from their rejects, and are judged with the whole.
             if parsed.totals.bytes or parsed.totals.damaged:
                 self._so_far.add(parsed.totals)

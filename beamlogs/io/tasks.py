@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, BinaryIO
 
-from ..parsing.segments import Dating, Segment
+from ..parsing.segments import Dating, Segment, size_of
 from .blocks import (
     FindRecord,
     carry_headers,
@@ -90,6 +91,8 @@ class Block:
     # The last lines that could be read of each damaged file, to tell from when its records lack.
     endings: dict[str, list[Segment]] = field(default_factory=dict)
     warnings: set[str] = field(default_factory=set)
+    # The lines and the bytes that a sieve has taken out.
+    unparsed: tuple[int, int] = (0, 0)
 
 
 @dataclass(frozen=True)
@@ -110,7 +113,7 @@ class TaskReader:
                 packed.warnings |= block.warnings
                 packed.endings |= {name: piece.dated(end) for name, end in block.endings.items()}
                 packed.stored_bytes += block.stored_bytes
-                size += sum(len(segment.data) for segment in block.segments)
+                size += size_of(block.segments)
                 if size >= self.block_bytes * 3 // 4:
                     yield packed
                     packed, size = Block(), 0
@@ -135,22 +138,43 @@ class TaskReader:
         except FileGone as gone:
             yield Block(damaged={piece.source: str(gone.strerror)})
 
-    def _range(self, piece: Piece, start: int, end: int) -> Iterator[Block]:
+    def as_one_block(self, task: Task) -> Piece | None:
+        """If the task is a block's range of a local file: that range, from record to record."""
+        if len(task) != 1 or not (piece := task[0]).span or "://" in piece.path:
+            return None
+        with suppress(FileGone), piece.open(self.storage_for) as file:
+            first, stop, is_at_record = self._ends(file, piece, *piece.span)
+            if first is not None and is_at_record and stop - first <= self._most_read:
+                return replace(piece, span=(first, stop), within=(first, stop))
+        return None
+
+    @property
+    def _most_read(self) -> int:
+        """The slack lets a range of one block's size be one read."""
+        return self.block_bytes * 9 // 8
+
+    def _ends(
+        self, file: BinaryIO, piece: Piece, start: int, end: int
+    ) -> tuple[int | None, int, bool]:
+        """As `find_start` and `find_stop` give them, within what is wanted of the file."""
         lowest, highest = piece.within or (0, piece.size)
+        first = start if start == lowest else find_start(file, start, end, self.find_record)
+        if first is None or end >= highest:
+            return first, highest, True
+        stop, is_at_record = find_stop(file, end, self.find_record)
+        return first, min(stop, highest), is_at_record or stop >= highest
+
+    def _range(self, piece: Piece, start: int, end: int) -> Iterator[Block]:
         with piece.open(self.storage_for) as file:
-            first = start if start == lowest else find_start(file, start, end, self.find_record)
+            first, stop, is_at_record = self._ends(file, piece, start, end)
             if first is None:
                 return
-            stop, is_at_record = find_stop(file, end, self.find_record)
-            if stop >= highest:
-                stop, is_at_record = highest, True
             file.seek(first)
-            # The slack lets a range of one block's size be one read.
-            size = self.block_bytes * 9 // 8
-            last: list[Segment] = []
+            size, last = self._most_read, list[Segment]()
             for last in cut_blocks(file, piece.source, (first, stop), size, self.find_record):
                 yield _as_stored(last)
             if last and not is_at_record:
+                _, highest = piece.within or (0, piece.size)
                 rest = until_next_record(file, stop, last, self.block_bytes, self.find_record)
                 wanted = ([line for line in lines if line.offset < highest] for lines in rest)
                 yield from map(_as_stored, filter(None, wanted))
@@ -185,4 +209,4 @@ class TaskReader:
 
 
 def _as_stored(segments: list[Segment]) -> Block:
-    return Block(segments, stored_bytes=sum(len(segment.data) for segment in segments))
+    return Block(segments, stored_bytes=size_of(segments))

@@ -119,7 +119,7 @@ def _lacks_date(fields: Fields) -> bool:
         return False
     # A stamp with no date is shorter than one with a date.
     if (cut := fields.cut("time")) and len(lengths := cut.lengths()) and lengths.min():
-        shortest = cut[lengths.argmin(keepdims=True)]()
+        shortest = cut[np.array([lengths.argmin()])]()
     else:
         stamps = fields.logged("time")
         shortest = stamps.slice(stamps.str.len_bytes().arg_min() or 0, 1)

@@ -21,7 +21,7 @@ from .fields import Fields
 from .hits import Hits
 from .layers import Layers
 from .lines import Lines, Numbers
-from .segments import Segment
+from .segments import Segment, size_of
 from .warnings import warnings_of
 
 # Cloudflare's name for a visitor, and its number.
@@ -82,7 +82,7 @@ class Parser:
         left = unmatched.settle(lines, states, self._no_match)
         totals, wanted = left.totals, {table.name: table for table in tables}
         totals.lines = lines.count - repeated
-        totals.bytes = sum(len(each.data) for each in segments)
+        totals.bytes = size_of(segments)
         _count_lines(found, lines, totals)
         found = list(_of_visitors(found, totals))
         for fields in found:

@@ -1,5 +1,6 @@
 """What the parser is given: runs of whole lines, with their place in a file."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ..formats.headers import NO_HEADER, Header
@@ -45,3 +46,7 @@ class Segment:
 def has_ascii_lines(encoding: str) -> bool:
     """Whether lines can be found before the bytes are decoded, as they cannot in UTF-16."""
     return b"\n".decode(encoding, "replace") == "\n"
+
+
+def size_of(segments: Iterable[Segment]) -> int:
+    return sum(len(segment.data) for segment in segments)

@@ -26,6 +26,9 @@ _MARKS = b"\\%#\x1b"
 _MOST_FOUND = 1000
 # How far around a line its record's ends are looked for: it is mostly the record by itself.
 _REACHES = (1, 1 << 12, 1 << 16)
+# An excerpt with so many bytes around each line that `find` gives is sifted as its whole block is.
+# A line that could take up the difference is so long that it is found itself.
+MARGIN = 2 * _REACHES[-1]
 
 
 class Sieve:
@@ -43,12 +46,19 @@ class Sieve:
         is_spelled = is_utf8 or all(needle.isascii() for needle in needles)
         return cls(needles, parser) if HAS_SCANNER and is_spelled else None
 
-    def sift(self, segments: Sequence[Segment]) -> tuple[Sequence[Segment], int]:
+    def find(self, data: bytes) -> tuple[Numbers, int] | None:
+        """The ends of the lines that may hold a needle, if they are few, and the line feeds."""
+        sifted = scanner.sift(data, self._needles, self._escaped, _MOST_FOUND)
+        return sifted and (sifted[0].view(np.uint32).astype(np.int64).reshape(-1, 2), sifted[1])
+
+    def sift(
+        self, segments: Sequence[Segment], are_excerpts: bool = False
+    ) -> tuple[Sequence[Segment], int]:
         """What has to be parsed, and the number of the other lines."""
-        block = _JoinedSegments(segments)
-        if not (sifted := scanner.sift(block.data, self._needles, self._escaped, _MOST_FOUND)):
+        block = _JoinedSegments(segments, are_excerpts)
+        if not (sifted := self.find(block.data)):
             return segments, 0
-        found, count = sifted[0].view(np.uint32).astype(np.int64).reshape(-1, 2), sifted[1]
+        found, count = sifted
         if not len(found):
             return [], count
         for reach in _REACHES:
@@ -73,13 +83,13 @@ class Sieve:
 class _JoinedSegments:
     """A block as it is stored, in one buffer."""
 
-    def __init__(self, segments: Sequence[Segment]) -> None:
+    def __init__(self, segments: Sequence[Segment], are_apart: bool) -> None:
         chunks = [s.data if s.data.endswith(b"\n") else s.data + b"\n" for s in segments]
         self.data, self._starts = b"".join(chunks), [0, *accumulate(map(len, chunks))]
         self._segments: list[Segment] = []
         self.file_ends = [len(self.data)]
         for at, segment in zip(self._starts, segments, strict=False):
-            if not at or segment.source != self._segments[-1].source:
+            if not at or are_apart or segment.source != self._segments[-1].source:
                 self.file_ends.append(at)
             elif self._segments[-1].header.fields:
                 # Only a file's first segment tells its header, and may be left out.

@@ -10,7 +10,7 @@ from ..model.tables import Table
 from ..parsing import unmatched
 from ..parsing.lines import Lines
 from ..parsing.parser import Parsed, Parser
-from ..parsing.segments import Segment
+from ..parsing.segments import Segment, size_of
 
 # They travel where events would.
 RAW_LINES = Table("events", {"source": pl.String, "offset": pl.Int64, "line": pl.String})
@@ -27,7 +27,7 @@ class RawLineParser(Parser):
         kept = ~(blank | unmatched.is_unreadable(lines, rows, text))
         left = unmatched.settle(lines, np.where(kept, unmatched.HIT, unmatched.UNMATCHED), "")
         left.totals.lines, left.totals.formats = lines.count, Counter(parser=int(kept.sum()))
-        left.totals.bytes = sum(len(each.data) for each in segments)
+        left.totals.bytes = size_of(segments)
         batch = pl.DataFrame(
             {"source": lines.sources(rows), "offset": lines.offsets(rows), "line": text}
         )

@@ -1,5 +1,7 @@
 //! Find the lines that may hold one of some texts, without looking at the others one by one.
 
+use std::ops::Range;
+
 use memchr::memmem::Finder;
 use memchr::{memchr, memchr_iter, memchr3_iter, memrchr};
 
@@ -34,7 +36,9 @@ pub fn sift(
         lower.clear();
         let reach = data.len().min(start + PIECE + overlap);
         lower.extend(data[start..reach].iter().map(u8::to_ascii_lowercase));
-        places.extend((feeds == 0).then_some(0));
+        let is_known = found.last().is_some_and(|&line| start < span::end(line));
+        let is_long = feeds == 0 && !is_known && line_at(data, start).len() >= 2 * PIECE;
+        places.extend(is_long.then_some(0));
         for (finder, group) in &finders {
             let mut from = 0;
             while let Some(at) =
@@ -53,8 +57,8 @@ pub fn sift(
         places.sort_unstable();
         for at in places.drain(..).map(|at| start + at) {
             if found.last().is_none_or(|&line| at >= span::end(line)) {
-                let end = memchr(b'\n', &data[at..]).map_or(data.len(), |feed| at + feed + 1);
-                found.push(span::span(memrchr(b'\n', &data[..at]).map_or(0, |feed| feed + 1), end));
+                let line = line_at(data, at);
+                found.push(span::span(line.start, line.end));
             }
         }
         if found.len() > most {
@@ -62,6 +66,11 @@ pub fn sift(
         }
     }
     Some((found, count))
+}
+
+fn line_at(data: &[u8], at: usize) -> Range<usize> {
+    let end = memchr(b'\n', &data[at..]).map_or(data.len(), |feed| at + feed + 1);
+    memrchr(b'\n', &data[..at]).map_or(0, |feed| feed + 1)..end
 }
 
 fn shared<'a>(one: &'a [u8], other: &[u8]) -> &'a [u8] {

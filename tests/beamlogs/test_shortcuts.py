@@ -15,6 +15,7 @@ from beamlogs.api import searching
 from beamlogs.columns import needles
 from beamlogs.engine.native import HAS_SCANNER
 from beamlogs.formats.catalog import built_in_formats
+from beamlogs.io import skimming
 from beamlogs.io.ages import Ages
 from beamlogs.parsing.parser import Parser
 from beamlogs.parsing.segments import Segment
@@ -126,7 +127,7 @@ def test_every_shortcut_gives_the_rows_of_a_full_read(seed, tmp_path, monkeypatc
         rows, totals = search(tmp_path, since, **asked)
         with monkeypatch.context() as patch:
             patch.setattr(Ages, "before", lambda *_: [])
-            patch.setattr(Sieve, "sift", lambda _, segments: (segments, 0))
+            patch.setattr(Sieve, "of", lambda *_: None)
             all_rows, whole = search(tmp_path, since, **asked)
         # A rejected line has no time, and is not looked for in a file that is left unread.
         assert rows == [r for r in all_rows if r[0] or r[1] not in totals.unread], question
@@ -250,8 +251,30 @@ def test_the_sieve_keeps_whole_records(kind, write_log, monkeypatch):
     monkeypatch.setattr("beamlogs.model.budget._LIMITS", ())
     questions = [{"text": "page"}, QUESTIONS[3], {"where": "status = 503 OR path = '/wanted'"}]
     sifted = [search(path, None, **question)[0] for question in questions]
-    monkeypatch.setattr(Sieve, "sift", lambda _, segments: (segments, 0))
+    monkeypatch.setattr(Sieve, "of", lambda *_: None)
     assert sifted[0] and sifted == [search(path, None, **question)[0] for question in questions]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_skimmed_ranges_give_the_rows_of_a_full_read(kind, tmp_path, monkeypatch):
+    chance, opening = random.Random(3), ["#Fields: date time c-ip cs-uri-stem"] * (kind == "w3c")
+    lines = [*opening, *(line for at in range(2000) for line in entry(chance, kind, at, 0.01))]
+    (path := tmp_path / "large.log").write_bytes(as_bytes(lines).removesuffix(b"\n"))
+    monkeypatch.setattr("beamlogs.Budget.check_whole", lambda *_: None)
+    monkeypatch.setattr("beamlogs.Budget.check_part", lambda *_: None)
+    # Everything is scaled down, but for the reads, which must hold the longest line.
+    monkeypatch.setattr("beamlogs.parsing.sieve._REACHES", (1, 1 << 9, 1 << 13))
+    monkeypatch.setattr(skimming, "MARGIN", (1 << 13) + 1000)
+    monkeypatch.setattr(skimming, "_READ_BYTES", 5000)
+    monkeypatch.setattr(skimming, "_LARGEST_SHARE", 1)
+    asked = [{"text": text, "split_bytes": 60_000} for text in ("page", "in no line")]
+    skimmed = [search(path, None, **question) for question in asked]
+    monkeypatch.setattr(Sieve, "of", lambda *_: None)
+    for (rows, totals), question in zip(skimmed, asked, strict=True):
+        all_rows, whole = search(path, None, **question)
+        assert (rows, totals.lines, totals.bytes) == (all_rows, len(lines), whole.bytes)
+        assert totals.lines == totals.records + totals.continued + totals.skipped + totals.rejected
+    assert skimmed[0][0]
 
 
 @pytest.mark.parametrize(("flag", "path"), [("last", "/7"), ("limit", "/0")])

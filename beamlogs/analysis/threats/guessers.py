@@ -56,8 +56,8 @@ def attempts(requests: pl.DataFrame, rules: Rules) -> pl.DataFrame:
     """A row for each client and path that it posted to often."""
     limits, size = rules.password_guesser, pl.col("bytes").filter(ANSWERED)
     tries = posts(requests, rules).filter(pl.len().over("client", "door") >= limits.tries)
-    fetched = requests.lazy().filter(SERVED & ~pl.col("asset")).select("client", "path", "query")
-    fetched = groups.counted(of_clients(fetched.collect(), tries["client"].unique()), "here")
+    served = requests.lazy().filter(SERVED & ~pl.col("asset")).select("client", "path", "query")
+    fetched = groups.counted(of_clients(served.collect(), tries["client"].unique()), "here")
     doors = groups.on_distinct(fetched[["path", "query"]], lambda few: few.select(_door(rules)))
     pages = groups.summed(fetched.hstack(doors), ["client", "door"], ["here"])
     pages = pages.with_columns(everywhere=pl.sum("here").over("client"))
