@@ -18,6 +18,7 @@ from beamlogs.analysis.sessions import mark_returning
 from beamlogs.columns.visitors import Visitor
 from beamlogs.engine.flow import Flow
 from beamlogs.model.tables import Schema, Table
+from beamlogs.streaming.migrations import widened_steps
 from beamlogs.streaming.windows import PLAIN_WINDOW
 
 from .flow import BeamFlow, StepTransform, as_collections, as_flows
@@ -107,6 +108,5 @@ def _steps_of(session: tuple[str, Iterable[Any]]) -> list[Any]:
 
 def _as_batch(sessions: list[Any], schema: Schema) -> pl.DataFrame:
     plain = {name: pl.Int64 if dtype == pl.Datetime else dtype for name, dtype in schema.items()}
-    # The state of a stream that an earlier release began has steps with fewer columns.
-    steps = [(*step, *[None] * (len(plain) - len(step))) for step in chain(*sessions)]
+    steps = widened_steps(chain(*sessions), len(plain))
     return pl.DataFrame(steps, plain, orient="row").cast(dict(schema))  # type: ignore[arg-type]

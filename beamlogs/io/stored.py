@@ -16,11 +16,11 @@ import pyarrow as pa
 
 from ..model.errors import sealed_failure
 from ..model.options import Selection
-from ..model.tables import EVENTS, REJECTS, Schema, Table
+from ..model.tables import REJECTS, Schema, Table
 from ..model.totals import Totals
-from ..parsing.event_clients import NAMING_COLUMNS, with_clients
 from ..parsing.parser import Parsed
 from ..parsing.unmatched import count_rejects
+from .migrations import migrated, stored_schema
 from .storage import Storage
 from .tasks import Piece
 
@@ -122,23 +122,15 @@ def part_jobs(
     for share in range(shares):
 
         def read(share: slice = slice(share, None, shares)) -> Parsed:
-            schema = {**_naming_schema(table), **table.schema}
+            schema = stored_schema(table)
             files = (_read(part, schema, share, storage_for) for part in task.parts)
-            batch = as_batch(files, schema)
-            if _naming_schema(table):
-                batch = with_clients(batch).select(*table.schema)
+            batch = migrated(as_batch(files, schema), table)
             if table is not REJECTS:
                 return Parsed({table.name: batch}, REJECTS.empty(), Totals())
             # The stored totals have counted them.
             return Parsed({}, batch, replace(count_rejects(batch), reject_reasons=Counter()))
 
         yield read, size // shares
-
-
-def _naming_schema(table: Table) -> Schema:
-    """What gives a client to the events that an earlier release stored with none."""
-    asked = table.name == EVENTS.name and {"client", "ip"} & set(table.schema)
-    return dict.fromkeys(("client", "ip", *NAMING_COLUMNS) if asked else (), pl.String)
 
 
 def _read(

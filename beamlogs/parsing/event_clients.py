@@ -14,15 +14,11 @@ from . import clients
 
 # An event's column by its name. It is all null if the events have no such column.
 Column = Callable[[str], pl.Series]
-# All that the rules read.
-NAMING_COLUMNS = ("message", "logger", "session", "extra")
 
 _ADDRESS = (
     r"(?:[0-9]{1,3}(?:\.[0-9]{1,3}){3}|[0-9A-Fa-f]{0,4}:[0-9A-Fa-f]{0,4}:[0-9A-Fa-f:.]*[0-9A-Fa-f])"
 )
 _ZONE = r"(?:%[0-9A-Za-z_.-]+)?"
-# rsyslog's way to log a message again.
-_REPEATED = r"(?m)\Amessage repeated [0-9]+ times: \[ ?(.*)\]$"
 
 
 @dataclass(frozen=True)
@@ -55,8 +51,6 @@ def named_clients(column: Column) -> pl.Series:
     """The address that each event names, or null. Its format's own `client` is not looked at."""
     keys, rules = _rules()
     message = column("message")
-    if message.str.starts_with("message repeated ").any():
-        message = message.str.replace(_REPEATED, "${1}")
     found = [*_under_keys(column("extra"), keys)]
     for rule in rules:
         texts = message if rule.field == "message" else column(rule.field)
@@ -66,14 +60,6 @@ def named_clients(column: Column) -> pl.Series:
         values = clients.addresses(values)
         named.scatter(rows.filter(values.is_not_null()), values.drop_nulls())
     return named
-
-
-def with_clients(events: pl.DataFrame) -> pl.DataFrame:
-    """Stored events with `client` and `ip` filled in, as if they had been parsed today."""
-    if events["client"].dtype != pl.String or events["ip"].dtype != pl.String:
-        return events
-    client = events["client"].fill_null(named_clients(lambda name: events[name].cast(pl.String)))
-    return events.with_columns(client, pl.col("ip").fill_null(clients.addresses(client)))
 
 
 def _by_rule(

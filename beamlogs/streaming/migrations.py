@@ -4,8 +4,11 @@ import hashlib
 import io
 import pickle
 from collections import Counter
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
+
+import polars as pl
 
 from ..formats.headers import Header
 from ..io.encoding import decode_part
@@ -27,6 +30,12 @@ _PICKLED = {
 }
 # The columns that came with 0.2.0, by table.
 _NEWER_COLUMNS = {"events": {"client", "ip", "duration_ms"}, "top_matches": {"rows_cut"}}
+_UNSET = ("None", "False", "[]")
+# A stream that started before its command had these cannot be using them, whatever its config says.
+_IDLE = {
+    *("visitor", "routes", "keep_query", "site"),
+    *("geo_db", "asn_db", "geo_join", "geo_block_bits"),
+}
 
 
 class _Unpickler(pickle.Unpickler):
@@ -47,6 +56,27 @@ def head_digest(head: bytes) -> str:
 def first_line_digest(head: bytes) -> str:
     """A cursor's `first_line`, where it now has an `opening`."""
     return head_digest(head.partition(b"\n")[0].rstrip(b"\r"))
+
+
+def like_earlier_settings(
+    settings: Mapping[str, str], earlier: Mapping[str, str]
+) -> dict[str, str]:
+    """Without the newer settings that change nothing in a stream that began without them."""
+    return {
+        name: value
+        for name, value in settings.items()
+        if name in earlier or not (name in _IDLE or value in _UNSET)
+    }
+
+
+def concat_held(batches: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """The batches of a window. Those from a checkpoint may lack the newer columns."""
+    return pl.concat(batches, how="diagonal_relaxed")
+
+
+def widened_steps(steps: Iterable[tuple[Any, ...]], width: int) -> list[tuple[Any, ...]]:
+    """The steps of sessions. Those from a checkpoint may lack the last columns."""
+    return [(*step, *[None] * (width - len(step))) for step in steps]
 
 
 def like_earlier_parts(folder: OutputFolder, table: Table) -> Table:

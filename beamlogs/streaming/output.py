@@ -14,10 +14,8 @@ from ..model.tables import REJECTS, Table
 from .journal import Journal
 from .late import LATE, split_late
 from .ledger import Written
-from .migrations import like_earlier_parts
+from .migrations import concat_held, like_earlier_parts, like_earlier_settings
 from .windows import stamp
-
-_UNSET = ("None", "False", "[]")
 
 
 def write_part(
@@ -30,8 +28,7 @@ def write_part(
 def write_window(
     folder: OutputFolder, table: Table, batches: Iterable[pl.DataFrame], end: int, format: str
 ) -> Written:
-    # The checkpoint of an earlier release holds batches without the newer columns.
-    whole = pl.concat([table.empty(), *batches], how="diagonal_relaxed")
+    whole = concat_held([table.empty(), *batches])
     count_metrics(rows_written=whole.height)
     if whole.height:
         write_part(folder, like_earlier_parts(folder, table), whole, stamp(end), format)
@@ -58,12 +55,9 @@ def claim(
     """Take the folder for a stream, unless its parts would mix with others."""
     earlier = folder.stream_manifest()
     if earlier and (has_results(folder) or Journal(folder).read(0)):
-        changed = sorted(
-            name
-            for name, value in settings.items()
-            # A setting that an earlier release did not have may stay unset.
-            if value != earlier["settings"].get(name, value if value in _UNSET else None)
-        )
+        began = earlier["settings"]
+        settings = like_earlier_settings(settings, began)
+        changed = sorted(name for name, value in settings.items() if value != began.get(name))
         if changed:
             what = "command" if "command" in changed else f"--{changed[0]}"
             raise UsageError(

@@ -18,7 +18,6 @@ from beamlogs.model.values import is_relative, to_instant
 from ..cli import terminal
 from ..cli.asking import check_kind
 from ..cli.command import Command
-from ..cli.flags import GEO
 from ..cli.job import Job
 from ..cli.running import write
 from .engines import engine_of
@@ -30,8 +29,6 @@ _FREE = {
     *("output", "runner", "config", "verbose", "notify", "metrics_port", "metrics_host"),
     *("max_bad_records", "idle_timeout", "kafka_options", "exclude", "cdn_ranges"),
 }
-# A stream that started before its command had these cannot be using them, whatever its config says.
-_IDLE = {"visitor", "routes", "keep_query", "site", *(flag.name for flag in GEO)}
 _STARTED = "started"
 _RESUMING = ("--savepoint_path", "--update")
 _STATUS_SECONDS = 10
@@ -79,7 +76,7 @@ def run_in_process(command: Command, settings: Namespace, beam_args: list[str]) 
         writer = write(command.build(job), settings, partial(WriteWindowsStep, steps))
         stream, resumes = job.reader, job.reader.resumes
         # Neither engine can go on from the other's checkpoint.
-        fixed = _fixed(command, settings, results) | started | {"runner": "this process"}
+        fixed = _fixed(command, settings) | started | {"runner": "this process"}
         stream.claim(fixed, resumes=resumes)
         with on_first_interrupt(stream.stop), _status_lines(results):
             _greet(settings, resumes, "Ctrl-C stops.")
@@ -111,7 +108,7 @@ def run_on_beam(command: Command, settings: Namespace, beam_args: list[str]) -> 
         return 0
     with flink.held(job.reader.access.as_umask) if flink else contextlib.nullcontext():
         resumes = any(arg.startswith(_RESUMING) for arg in beam_args)
-        fixed = _fixed(command, settings, results) | started | {"runner": "None"}
+        fixed = _fixed(command, settings) | started | {"runner": "None"}
         job.reader.claim(fixed, resumes=resumes)
         result = beam.pipeline.run()
         _greet(
@@ -122,11 +119,9 @@ def run_on_beam(command: Command, settings: Namespace, beam_args: list[str]) -> 
     return 0
 
 
-def _fixed(command: Command, settings: Namespace, results: Results) -> dict[str, str]:
+def _fixed(command: Command, settings: Namespace) -> dict[str, str]:
     """The settings that must stay as they are when the stream goes on."""
     fixed = {name: str(value) for name, value in vars(settings).items() if name not in _FREE}
-    if earlier := results.stream_settings():
-        fixed = {k: v for k, v in fixed.items() if k in earlier or k not in _IDLE}
     if isinstance(topic := to_broker(settings.input), Topic):
         # Brokers come and go.
         fixed["input"] = topic.name

@@ -16,6 +16,7 @@ from apache_beam.utils.timestamp import Duration, Timestamp
 
 from beamlogs.engine.batches import Merge
 from beamlogs.processing.step import by_time
+from beamlogs.streaming.migrations import concat_held
 from beamlogs.streaming.windows import PLAIN_WINDOW, by_window
 
 from ..internals import attached
@@ -76,8 +77,7 @@ def key_by_window(batch: pl.DataFrame, window: Any = beam.DoFn.WindowParam) -> A
 
 
 def _unite(group: Any, merge: Merge) -> pl.DataFrame:
-    # Batches in an earlier release's savepoint may lack a column.
-    return merge(pl.concat(list(group[1]), how="diagonal"))
+    return merge(concat_held(group[1]))
 
 
 class OrderWindows(Transform):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from ...io.migrations import SENT_MESSAGE, TIMES_SENT
 from ...model.tables import TIME, Schema
 from .addresses import by_subscriber
 from .options import Rules
@@ -17,8 +18,6 @@ _FAILURES = ("failure", "unknown_user", "pam_failure")
 _SUCCESSES = ("success", "key_success")
 # What a rule's placeholders match. A name is greedy, so an address inside it is never the client.
 _FIELDS = {"client": r"[0-9a-f]*[.:][0-9a-f.:]+", "user": ".*", "tries": r"[0-9]{1,6}"}
-# The parser unfolds these lines. Events that an earlier release stored still have them.
-_REPEATED = r"^message repeated ([0-9]{1,9}) times: \[ ?(.*?) ?\]$"
 _SIGN_INS: Schema = {
     "time": TIME,
     **dict.fromkeys(("client", "user", "service", "rule"), pl.String),
@@ -35,10 +34,7 @@ def to_sign_ins(events: pl.DataFrame, rules: Rules) -> pl.DataFrame:
 
 
 def _told(events: pl.DataFrame, rules: Rules) -> Iterator[pl.DataFrame]:
-    message, loggers = (
-        pl.col("message").str.strip_chars_end(),
-        events["logger"].unique().drop_nulls(),
-    )
+    message, loggers = pl.col("message"), events["logger"].unique().drop_nulls()
     for service, section in vars(rules).items():
         if not hasattr(section, "program"):
             continue
@@ -46,9 +42,7 @@ def _told(events: pl.DataFrame, rules: Rules) -> Iterator[pl.DataFrame]:
         if programs.is_empty():
             continue
         own = events.filter(pl.col("logger").is_in(programs.implode())).select(
-            "time",
-            message=message.str.replace(_REPEATED, "${2}"),
-            count=message.str.extract(_REPEATED, 1).cast(pl.Int64).fill_null(1),
+            "time", message=SENT_MESSAGE.str.strip_chars_end(), count=TIMES_SENT
         )
         for rule in filter(vars(section).__contains__, (*_FAILURES, *_SUCCESSES)):
             regex = _with_groups(getattr(section, rule))
