@@ -14,7 +14,7 @@ from typing import Any
 from ..io.access import PRIVATE
 from ..io.pipes import is_pipe
 from ..io.storages import Storages
-from ..io.store.as_input import store_at
+from ..io.store.finding import store_at
 from ..io.tasks import Piece
 from .following import LiveBlock
 from .ingesting import IngestStep

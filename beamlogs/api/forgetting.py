@@ -15,9 +15,9 @@ from ..columns.selection import select
 from ..io.access import Access
 from ..io.storage import LocalStorage
 from ..io.storages import Storages
-from ..io.store.as_input import store_at
 from ..io.store.data_files import DataFiles
 from ..io.store.erasure import Erasure
+from ..io.store.finding import store_at
 from ..io.store.ledger import DataFile, Ledger, Period
 from ..model.errors import RunFailed, UsageError
 from ..model.options import ColumnOptions, Selection

@@ -19,8 +19,8 @@ from ..io.listing import Listing, list_files
 from ..io.pipes import is_pipe, spool
 from ..io.storage import LocalStorage
 from ..io.storages import Storages
-from ..io.store.as_input import pass_stores_by, store_at
 from ..io.store.commit import TRY_AGAIN, Commit
+from ..io.store.finding import pass_stores_by, store_at
 from ..io.store.folder import Snapshot
 from ..io.store.ledger import DataFile
 from ..io.store.planner import Planner, Request, Work

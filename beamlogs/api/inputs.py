@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import datetime
 from functools import cached_property, partial
 from itertools import chain, islice
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -24,8 +25,7 @@ from ..io.pipes import is_pipe, spool
 from ..io.reading import AnyTask, ReadingRules
 from ..io.sources import Sources
 from ..io.storages import Storages
-from ..io.store.as_input import find_stores, open_store, pass_stores_by
-from ..io.store.contents import StoreContents
+from ..io.store.finding import find_stores, pass_stores_by
 from ..io.stored import PartsTask, StoredTables, part_jobs, plan_parts
 from ..io.tasks import BLOCK_BYTES, Piece, TaskReader
 from ..model.budget import Budget
@@ -36,8 +36,10 @@ from ..model.totals import Totals
 from ..model.values import Names, to_names
 from ..parsing.parser import Parser
 from ..processing.raw_lines import RawLineParser
-from .intake import intake
 from .logged_fields import LoggedFields
+
+if TYPE_CHECKING:
+    from ..io.store.contents import StoreContents
 
 # How many places of the input are looked at before a column is taken to be absent.
 _PLACES_SAMPLED = 16
@@ -103,7 +105,7 @@ class Input:
 
     def _find(
         self, paths: Sequence[str], exclude: Sequence[str]
-    ) -> tuple[Listing, list[StoredTables], list[StoreContents]]:
+    ) -> tuple[Listing, list[StoredTables], list["StoreContents"]]:
         """The log files, the output of `parse`, and the stores."""
         storage_for = self._storage_for
         pipes = [path for path in dict.fromkeys(paths) if is_pipe(path)]
@@ -113,13 +115,13 @@ class Input:
         pass_stores_by(files, storage_for)
         stored, taken = find_parse_output(files, storage_for)
         files[:] = [*(file for file in files if file not in taken), *map(spool, pipes)]
-        folders = {store.root: store for store in stores.values()}.values()
+        if not (folders := {store.root: store for store in stores.values()}.values()):
+            return files, stored, []
+        from ..io.store.as_input import open_store
+        from .intake import intake
+
         is_compared = len(files) + len(folders) > 1
-        return (
-            files,
-            stored,
-            [open_store(each, storage_for, intake, is_compared) for each in folders],
-        )
+        return files, stored, [open_store(f, storage_for, intake, is_compared) for f in folders]
 
     def dated(self, selection: Selection) -> Selection:
         """The selection with each time of day as a real time: the last that this input covers."""

@@ -11,7 +11,7 @@ import polars as pl
 
 from ..io.listing import Listing
 from ..io.pipes import is_pipe
-from ..io.store.as_input import find_stores
+from ..io.store.finding import find_stores
 from ..model.brokers import Subscription, to_broker
 from ..model.errors import UnreadableFiles, UsageError
 from ..model.options import ParseOptions, Selection

@@ -11,7 +11,7 @@ from ..io.listing import list_files
 from ..io.parse_output import find_parse_output
 from ..io.planning import read_head, why_unreadable
 from ..io.storages import storage_for
-from ..io.store.as_input import pass_stores_by
+from ..io.store.finding import pass_stores_by
 from ..io.stored import PartsTask, StoredTables, part_jobs
 from ..io.tasks import Piece
 from ..model.errors import UsageError

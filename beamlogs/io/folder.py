@@ -13,7 +13,7 @@ from ..model.errors import UsageError, sealed_failure
 from . import holds
 from .locks import LEASE_SECONDS, Holder, Locked, holder_of, locked
 from .storage import Storage
-from .store.ledger import MARKER
+from .store.names import MARKER
 from .swap import REPLACED, Swap
 
 SUMMARY = "summary.json"

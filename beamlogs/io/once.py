@@ -2,18 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from itertools import combinations
 
 from ..model.totals import Totals
 from ..parsing.lines import Numbers
 from .found import FileGone
-from .new_text.lookout import Lookout
 from .new_text.resumption import new_parts
 from .new_text.survey import TextSurvey
-from .new_text.suspects import Suspects, find_suspects
 from .new_text.texts import TextReader
-from .planning import Head
 from .store.as_input import as_tables
 from .store.contents import StoreContents
 from .store.ledger import DataFile
@@ -21,49 +17,43 @@ from .store.twins import shared_rows
 from .stored import StoredTables
 from .tasks import Piece
 
-
-@dataclass(frozen=True)
-class Unrepeated:
-    pieces: list[Piece]
-    stored: list[StoredTables]
-    # What was passed over or left out.
-    notes: Totals
-    lookout: Lookout | None
+# What to read, and the account of what was passed over or left out.
+Unrepeated = tuple[list[Piece], list[StoredTables], Totals]
 
 
 def without_repeats(
     files: Sequence[Piece],
-    heads: dict[Piece, Head],
+    suspects: Sequence[Piece],
     stores: Sequence[StoreContents],
     reader: TextReader,
 ) -> Unrepeated:
     """What a store holds is read from it, and what several hold, from the largest."""
     stores = sorted(stores, key=lambda store: -store.records)
-    lost = Totals()
+    lost: dict[str, str] = {}
     while True:
+        left = ([file for file in each if file.source not in lost] for each in (files, suspects))
         try:
-            found = _sort_out(files, heads, stores, reader)
+            pieces, stored, notes = _sort_out(next(left), next(left), stores, reader)
         except FileGone as gone:
-            if not (named := [file for file in files if gone.filename in (file.path, file.source)]):
+            named = {f.source for f in suspects if gone.filename in (f.path, f.source)}
+            if named <= lost.keys():
                 raise
-            files = [file for file in files if file not in named]
-            lost.damaged |= {file.source: str(gone.strerror) for file in named}
+            lost |= dict.fromkeys(named, str(gone.strerror))
         else:
-            found.notes.add(lost)
-            return found
+            notes.damaged |= lost
+            return pieces, stored, notes
 
 
 def _sort_out(
     files: Sequence[Piece],
-    heads: dict[Piece, Head],
+    suspects: Sequence[Piece],
     stores: Sequence[StoreContents],
     reader: TextReader,
 ) -> Unrepeated:
     pieces, notes = list(files), Totals()
     # For each store: its files, and the numbers of their rows that are read elsewhere.
     passed = {store: defaultdict[DataFile, list[Numbers]](list) for store in stores}
-    found = Suspects(list(files)) if stores else find_suspects(files, heads, reader)
-    if suspects := found.files:
+    if suspects:
         survey = TextSurvey(suspects, reader, stores)
         for file in survey.gone:
             raise FileGone(file.path)
@@ -91,8 +81,7 @@ def _sort_out(
             notes.warnings.add(
                 f"the records that {store.root} shares with {other.root} were passed over"
             )
-    stored = [as_tables(store, passed[store]) for store in stores]
-    return Unrepeated(pieces, stored, notes, found.lookout)
+    return pieces, [as_tables(store, passed[store]) for store in stores], notes
 
 
 def _stored_already(sources: Collection[str]) -> set[str]:

@@ -3,19 +3,22 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from ..model.totals import Totals
 from ..parsing.parser import Parser
 from .ages import Ages
 from .listing import Listing
 from .new_text.lookout import Lookout
+from .new_text.suspects import find_suspects
 from .new_text.texts import TextReader
-from .once import without_repeats
 from .planning import Plan, plan_reading, read_heads
 from .storage import Storage
-from .store.contents import StoreContents
 from .stored import StoredTables
 from .tasks import Piece
+
+if TYPE_CHECKING:
+    from .store.contents import StoreContents
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Sources:
 
     def __init__(
         self,
-        found: tuple[Listing, list[StoredTables], list[StoreContents]],
+        found: tuple[Listing, list[StoredTables], list["StoreContents"]],
         storage_for: Callable[[str], Storage],
         parser: Parser,
         usual: Parser,
@@ -54,24 +57,31 @@ class Sources:
         if unread and len(self._heads) < len(self.files):
             # The heads are those of a sample, which may have few of the files that are left.
             heads = read_heads(files, self._storage_for, parser, self._split_bytes)
-        once = without_repeats(files, heads, self._stores, self._reader)
-        once.notes.warnings |= self.files.warnings
-        once.notes.unread = {file.source for file in unread}
+        suspects, lookout = files if self._stores else [], None
+        if len(files) > 1 and not self._stores:
+            suspects, lookout = find_suspects(files, heads, self._reader)
+        pieces, stored, notes = files, list[StoredTables](), Totals()
+        if suspects or self._stores:
+            from .once import without_repeats
+
+            pieces, stored, notes = without_repeats(files, suspects, self._stores, self._reader)
+        notes.warnings |= self.files.warnings
+        notes.unread = {file.source for file in unread}
         plan = Plan([], Counter(), set(), 0, 0, 0)
-        if once.pieces:
-            heads = heads if once.pieces == files else {}
-            plan = plan_reading(once.pieces, self._storage_for, parser, self._split_bytes, heads)
+        if pieces:
+            heads = heads if pieces == files else {}
+            plan = plan_reading(pieces, self._storage_for, parser, self._split_bytes, heads)
         others = [s for file in left_out & self._heads.keys() for s in self._heads[file].segments]
         formats = plan.formats + parser.survey(others)[0] if others else plan.formats
         plan = replace(
             plan,
             formats=formats,
             tables={parser.formats[name].table for name in formats},
-            warnings=plan.warnings | once.notes.warnings,
+            warnings=plan.warnings | notes.warnings,
         )
-        stored = [*self._tables, *once.stored]
+        stored = [*self._tables, *stored]
         whole = _with_stored(plan, stored)
-        return PlannedSources(whole, set(formats), stored, once.notes, once.lookout)
+        return PlannedSources(whole, set(formats), stored, notes, lookout)
 
 
 def _with_stored(plan: Plan, tables: Sequence[StoredTables]) -> Plan:

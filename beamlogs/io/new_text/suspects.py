@@ -4,7 +4,6 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 from ..content import OPENING_BYTES
 from ..planning import Head
@@ -25,21 +24,12 @@ _DELIVERED = re.compile(
 Place = tuple[Text, int, int | None]
 
 
-@dataclass(frozen=True)
-class Suspects:
-    files: list[Piece]
-    # For the files that could not be searched before the run.
-    lookout: Lookout | None = None
-
-
 def find_suspects(
     files: Sequence[Piece], heads: Mapping[Piece, Head], reader: TextReader
-) -> Suspects:
-    """`heads` are those that a run reads anyway."""
-    if len(files) < 2:
-        return Suspects([])
+) -> tuple[list[Piece], Lookout | None]:
+    """With a lookout for the files that were not searched. A run reads these `heads` anyway."""
     if all(_DELIVERED.search(file.path) for file in files):
-        return Suspects(_copies(files))
+        return _copies(files), None
     texts = [_as_text(file, head) for file, head in heads.items()]
     texts += reader.glances([file for file in files if file not in heads])
     texts = [text for text in texts if text.head]
@@ -72,7 +62,7 @@ def find_suspects(
         for text in due:
             search(text)
     lookout = Lookout({text.file.source for text in watched}, starts) if watched else None
-    return Suspects([file for file in files if file.path in found], lookout)
+    return [file for file in files if file.path in found], lookout
 
 
 def _copies(files: Sequence[Piece]) -> list[Piece]:

@@ -1,10 +1,8 @@
 """A store as the input of a command."""
 
 import datetime as dt
-import os
-import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import polars as pl
@@ -12,63 +10,21 @@ import polars as pl
 from ...model.errors import UsageError
 from ...model.tables import EVENTS, HITS, REJECTS
 from ...parsing.lines import Numbers
-from ..listing import Listing
-from ..storage import Storage
 from ..stored import Part, StoredTables
 from ..tasks import Piece
 from .commit import stored_totals
 from .contents import StoreContents
 from .data_files import DataFiles
 from .delta import from_millis, schema_of
+from .finding import StorageFor
 from .folder import StoreFolder, name_of
-from .ledger import FORGOTTEN, MARKER, TABLES, DataFile
+from .ledger import DataFile
 from .writer import Intake
 
-_FOLDERS = "|".join([*TABLES, FORGOTTEN])
-# A file that may be a store's, and the store's root.
-_INSIDE = re.compile(
-    rf"(.*)/(?:{MARKER}|_ingest\.lock|_ledger/[^/]+|(?:{_FOLDERS})/(?:_delta_log|dt=[^/]+)/[^/]+)"
-)
 _MASKED = (
     "the store's addresses are masked to their /24 or /48, so each client stands for a network, "
     "and fewer visitors are counted"
 )
-
-StorageFor = Callable[[str], Storage]
-
-
-def store_at(path: str, storage_for: StorageFor) -> StoreFolder:
-    storage = storage_for(path)
-    return StoreFolder(storage, storage.resolve(path).rstrip("/") or "/")
-
-
-def find_stores(paths: Sequence[str], storage_for: StorageFor) -> dict[str, StoreFolder]:
-    """Those of the paths that name a store."""
-    folders = {
-        p: store_at(p, storage_for)
-        for p in paths
-        if "://" in p or os.path.isdir(os.path.expanduser(p))
-    }
-    try:
-        return {path: folder for path, folder in folders.items() if _is_store(folder)}
-    except OSError as error:
-        raise UsageError(f"cannot list '{' '.join(folders)}': {error}") from None
-
-
-def _is_store(folder: StoreFolder) -> bool:
-    return "*" not in folder.root.partition("://")[2] and folder.is_store()
-
-
-def pass_stores_by(files: Listing, storage_for: StorageFor) -> None:
-    """A store's files mean nothing by themselves: some are no longer, or not yet, in a table."""
-    roots = {file: found[1] for file in files if (found := _INSIDE.fullmatch(file.path))}
-    stores = {root for root in set(roots.values()) if store_at(root, storage_for).is_store()}
-    files[:] = [file for file in files if roots.get(file) not in stores]
-    if stores and not files:
-        raise UsageError(
-            f"{min(stores)} is a store, and its files are no logs. To read its records, give that "
-            "very folder to a command such as report or top."
-        )
 
 
 def open_store(

@@ -15,7 +15,8 @@ from ...model.totals import Totals, add_up
 from .data_files import DataFiles
 from .delta import from_millis, schema_of
 from .folder import Snapshot, day_of, name_of
-from .ledger import TABLES, DataFile, Ledger, TableEntry
+from .ledger import DataFile, Ledger, TableEntry
+from .names import TABLES
 from .recovery import Recovered, Recovery
 from .upkeep import Revision
 

@@ -12,7 +12,8 @@ from .data_files import DataFiles
 from .delta import schema_of
 from .folder import Snapshot
 from .forgotten import is_within, reasons_of, traces
-from .ledger import FORGOTTEN, DataFile, Ledger, Period
+from .ledger import DataFile, Ledger, Period
+from .names import FORGOTTEN
 from .upkeep import Revision
 
 # Which rows of a file go. It gets a function that reads the named columns, or else all.

@@ -17,12 +17,12 @@ from ..locks import Holder, Locked, holder_of, locked
 from ..sql import DAY_COLUMN
 from ..storage import Storage, access_of
 from .delta import DeltaLog, from_millis
-from .ledger import FORGOTTEN, FORMAT_VERSION, MARKER, TABLES, DataFile, Ledger
+from .ledger import FORMAT_VERSION, DataFile, Ledger
+from .names import FORGOTTEN, LEDGERS, LOCK, MARKER, TABLES
 
-_LEDGERS, _LOCK = "_ledger", "_ingest.lock"
 _LEDGER_NAME = re.compile(r"(\d{12})\.json\.gz")
 # What a run that was killed before it had marked the folder leaves, and what a new disk holds.
-_HARMLESS = re.compile(rf"{_LOCK}|{MARKER}\..*|\.DS_Store|\.(git)?keep|lost\+found/.*|")
+_HARMLESS = re.compile(rf"{LOCK}|{MARKER}\..*|\.DS_Store|\.(git)?keep|lost\+found/.*|")
 _OWN_FILE = re.compile(r"part-[0-9a-f]{32}-[0-9a-f]{8}\.parquet(\.\w+)?")
 # A cron job that finds the last one still at work waits this long.
 _PATIENCE_SECONDS = 3600
@@ -105,14 +105,14 @@ class StoreFolder:
     @contextlib.contextmanager
     def held(self, run: str, on_wait: Callable[[str], object] = str) -> Iterator[None]:
         """Wait for the lock, unless it is held for this run already."""
-        holder = holder_of(self.storage, self.path(_LOCK))
+        holder = holder_of(self.storage, self.path(LOCK))
         if holder and holder.run != run:
             on_wait(f"Waiting for {_describe(holder)}, which is writing to {self.root}.")
         with contextlib.ExitStack() as stack:
             try:
                 if not holder or holder.run != run:
                     stack.enter_context(
-                        locked(self.storage, self.path(_LOCK), run, _PATIENCE_SECONDS)
+                        locked(self.storage, self.path(LOCK), run, _PATIENCE_SECONDS)
                     )
             except Locked as lock:
                 raise RunFailed(
@@ -150,10 +150,10 @@ class StoreFolder:
         raise UsageError(f"the store {self.root} keeps changing while it is opened. Try again.")
 
     def _ledger_path(self, number: int) -> str:
-        return self.path(_LEDGERS, f"{number:012}.json.gz")
+        return self.path(LEDGERS, f"{number:012}.json.gz")
 
     def ledger_files(self) -> list[str]:
-        return list(self.storage.walk(self.path(_LEDGERS)))
+        return list(self.storage.walk(self.path(LEDGERS)))
 
     def _last_number(self) -> int:
         names = map(os.path.basename, self.ledger_files())
@@ -187,7 +187,7 @@ class StoreFolder:
                 files[name] = [*(f for f in files[name] if f.path not in gone), *entry.added]
             elif log.reached != entry.changed_by:
                 raise self.damaged(
-                    f"the Delta log of {name} ends with run {log.reached}, and by {_LEDGERS} it "
+                    f"the Delta log of {name} ends with run {log.reached}, and by {LEDGERS} it "
                     f"should end with run {entry.changed_by}"
                 )
             if (rows := sum(file.rows or 0 for file in files[name])) != entry.rows:

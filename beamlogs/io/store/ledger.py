@@ -10,13 +10,9 @@ from typing import Any
 
 from ...model.options import FormatFile, ParseOptions
 from ..new_text.known import KnownLog
+from .names import TABLES
 
 FORMAT_VERSION = 1
-# The file that makes a folder a store, and gives its format's version.
-MARKER = "beamlogs-store.json"
-TABLES = ("hits", "events", "rejects")
-# The folder of the digests of what `forget` has removed.
-FORGOTTEN = "_forgotten"
 # From when, if not from the start, and until when, in microseconds since 1970.
 Period = tuple[int | None, int]
 # These grow with every log, and only a run's plan needs them. They are a line of their own.
