@@ -47,8 +47,9 @@ class Members:
     names: list[str]
     # Each name that is wanted, with the indexes of its members that are not null.
     named: list[tuple[str, _UInt32]]
-    # For each member: the index of its object and of its name, and the span after that.
-    objects: _UInt32
+    # For each object, the index of its first member.
+    firsts: _UInt32
+    # For each member: the index of its name, and the span after that.
     codes: _UInt32
     rests: _Spans
     # The span of its value, less the quotes. It is missing if the value needs decoding.

@@ -189,6 +189,6 @@ def from_local(local: pl.Series, options: ParseOptions) -> pl.Series:
 
 
 def is_real(times: pl.Series) -> pl.Series:
-    micros = times.to_physical()
+    micros = times.cast(pl.Int64)
     real = (micros >= _EARLIEST) & (micros <= _LATEST)
     return real.fill_null(False) if real.has_nulls() else real

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 import polars as pl
@@ -20,6 +20,7 @@ _STRING = r'"(?:[^"\\]|\\.)*"'
 _BARE_VALUE = rf'^({_STRING}[ \t]*:)[ \t]*(-?|0[0-9]+|[^"\[{{ \t0-9tfn-].*)$'
 # Only a line with this is worth opening to any depth. Inside an envelope, the quote is escaped.
 _STATUS = r'(?i-u)(?:status|code|response)" ?: ?"?[1-5][0-9]{2}'
+_FEW_TEXTS = 32
 # By a line's first byte. Copying may have left a byte order mark or NULs.
 _MAY_OPEN = np.isin(np.arange(256), list(b"{ \t\0\xef"))
 
@@ -147,12 +148,13 @@ class _Finder:
         for name in members.named:
             self._spellings[name.lower()].append(name)
         self._passing: dict[tuple[str, str], Numbers] = {}
+        self._texts: dict[str, tuple[pl.Series, Numbers | slice]] = {}
         self._found: dict[tuple[tuple[str, str], ...], Numbers] = {}
 
     def renewed(self) -> "_Finder":
         """For members of which more are wanted now."""
         finder = _Finder(self._members)
-        finder._passing, finder._found = self._passing, self._found
+        finder._passing, finder._found, finder._texts = self._passing, self._found, self._texts
         return finder
 
     def has_any(self, keys: Sequence[str]) -> bool:
@@ -175,12 +177,29 @@ class _Finder:
     def _passing_members(self, name: str, test: str) -> Numbers:
         indexes = self._members.named[name]
         if test and len(indexes) and (name, test) not in self._passing:
-            values = self._members.values(indexes.astype(np.int64))
-            # A status has few values, and each need be tested only once.
-            texts, codes = values.dictionary() if isinstance(values, Cut) else (values, slice(None))
-            passes = texts().str.contains(test).to_numpy()
+            if name not in self._texts:
+                values = self._members.values(indexes.astype(np.int64))
+                # A status has few values, and each need be tested only once.
+                few, codes = (
+                    values.dictionary() if isinstance(values, Cut) else (values, slice(None))
+                )
+                self._texts[name] = few(), codes
+            texts, codes = self._texts[name]
+            passes = _fit(texts, test)
             self._passing[name, test] = indexes if passes.all() else indexes[passes[codes]]
         return self._passing.get((name, test), indexes)
+
+
+def _fit(texts: pl.Series, test: str) -> Numbers:
+    if len(texts) > _FEW_TEXTS or texts.estimated_size() > _FEW_TEXTS**2:
+        return texts.str.contains(test).to_numpy()
+    return np.array([_fits(text, test) for text in texts.to_list()], bool)
+
+
+@lru_cache(1 << 10)
+def _fits(text: str, test: str) -> bool:
+    """Every block asks about the same few, and a query takes as long as a thousand lines."""
+    return pl.Series([text]).str.contains(test).item()
 
 
 def _others(members: Members, objects: Numbers, used: Sequence[Numbers]) -> pl.Series:

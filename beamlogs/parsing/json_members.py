@@ -5,6 +5,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -29,12 +30,17 @@ class Members(ABC):
 
     # The rows of the lines that are objects.
     rows: Numbers
-    # For each member, the index of its object in `rows`.
-    objects: Numbers
+    # For each object, the index of its first member, and then the number of all members.
+    firsts: Numbers
     # By name as it is spelled: the members that are wanted and not null.
     named: dict[str, Numbers]
     # Wanted or not.
     names: list[str]
+
+    @cached_property
+    def objects(self) -> Numbers:
+        """For each member, the index of its object in `rows`."""
+        return np.arange(len(self.rows)).repeat(np.diff(self.firsts))
 
     def want(self, name: str) -> None:
         """Add one of `names` to `named`."""
@@ -45,9 +51,12 @@ class Members(ABC):
 
     def by_object(self, choices: Sequence[Numbers]) -> Numbers:
         """For each object, the last of these members that it has, or -1."""
+        # Mostly each has the last choice, and only once.
+        last, firsts = choices[-1] if choices else (), self.firsts
+        if len(last) == len(self.rows) and ((firsts[:-1] <= last) & (last < firsts[1:])).all():
+            return np.asarray(last, np.int64)
         found = np.full(len(self.rows), -1)
         for indexes in choices:
-            indexes = indexes.astype(np.int64)
             found[self.objects.take(indexes)] = indexes
         return found
 
@@ -75,15 +84,14 @@ class ScannedMembers(Members):
     ) -> None:
         found = scanner.members(lines.data, lines.spans, list(wanted), list(opened))
         self.rows = rows.take(found.lines)
-        self.objects = found.objects
+        self.firsts = np.append(found.firsts, np.uint32(len(found.codes)))
         self.named = {}
         for name, indexes in found.named:
             # "a.b" and "a": {"b"} have one name.
             earlier = self.named.get(name)
             self.named[name] = indexes if earlier is None else np.union1d(earlier, indexes)
         self._found, self._rests = found, Cut(lines.data, found.rests)
-        self._is_encoded = found.values == MISSING
-        self._any_encoded = self._is_encoded.any()
+        self._any_encoded = found.values.max(initial=0) == MISSING
         self.names = found.names
 
     def _called(self, name: str) -> Numbers:
@@ -93,7 +101,7 @@ class ScannedMembers(Members):
     def may_nest(self) -> Numbers:
         nests = np.zeros(len(self.rows), bool)
         if self._any_encoded:
-            nests[self.objects[self._is_encoded]] = True
+            nests[self.objects[self._found.values == MISSING]] = True
         return nests
 
     def texts(self, indexes: Numbers) -> pl.DataFrame:
@@ -103,10 +111,16 @@ class ScannedMembers(Members):
 
     def values(self, indexes: Numbers) -> Callable[[], pl.Series]:
         def cut(spans: Numbers) -> Cut:
-            return Cut(self._rests.data, lambda: np.where(indexes < 0, MISSING, spans[indexes]))
+            def picked() -> Numbers:
+                some = spans.take(indexes)
+                some[indexes < 0] = MISSING
+                return some
 
-        if not (self._any_encoded and (self._is_encoded[indexes] & (indexes >= 0)).any()):
-            return cut(self._found.values)
+            return Cut(self._rests.data, picked)
+
+        plain = cut(self._found.values)
+        if not (self._any_encoded and ((plain.spans == MISSING) & (indexes >= 0)).any()):
+            return plain
 
         def decode() -> pl.Series:
             texts, codes = cut(self._found.rests).dictionary()
@@ -128,7 +142,7 @@ class ReadMembers(Members):
                 members += (own := _members_of(line, opened))
                 counts[index] = len(own)
         self.rows = rows[counts >= 0]
-        self.objects = np.repeat(np.arange(len(self.rows)), counts[counts >= 0])
+        self.firsts = np.append(0, counts[counts >= 0].cumsum())
         self._table = pl.DataFrame(members, {"name": pl.String, "rest": pl.String}, orient="row")
         present = self._table.with_row_index().filter(
             pl.col("name").str.to_lowercase().is_in(list(wanted)) | (EVERY in wanted),

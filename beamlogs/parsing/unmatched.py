@@ -57,6 +57,7 @@ _KEPT_CHARACTERS, _EXAMPLE_CHARACTERS = 1000, 200
 
 # What has become of each line of a block.
 UNMATCHED, JOINED, HIT, MISDATED, EVENT, JSON_EVENT, WRAPPED_EVENT = range(7)
+_NO_REJECTS = REJECTS.empty()
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ def settle(lines: Lines, states: Numbers, no_match: str) -> Unmatched:
     rows = np.flatnonzero((states == UNMATCHED) | (states == MISDATED))
     joined = int((states == JOINED).sum())
     if not len(rows):
-        return Unmatched(REJECTS.empty(), None, Totals(continued=joined))
+        return Unmatched(_NO_REJECTS.clone(), None, Totals(continued=joined))
     text = lines.text(rows)
     above = _events_above(lines, rows, states)
     inner, foreign = text, pl.Series(dtype=pl.String).clear(len(rows))

@@ -22,8 +22,9 @@ pub struct Members {
     pub lines: Vec<u64>,
     /// The distinct names. A member of an opened object is named `outer.inner`.
     pub names: Vec<Name>,
-    // For each member: the index of its object and of its name, and its text after the name.
-    pub objects: Vec<u32>,
+    /// For each object, the index of its first member.
+    pub firsts: Vec<u32>,
+    // For each member: the index of its name, and its text after the name.
     pub codes: Vec<u32>,
     pub rests: Vec<Span>,
     /// Its value, less the quotes. It is missing if it needs decoding.
@@ -47,8 +48,8 @@ pub struct Keys {
 /// All from a value's end, or the line's start, to the next value, or the line's end.
 struct Gap<'a> {
     text: &'a [u8],
-    /// The first sixteen bytes, and a mask of those that there are.
-    start: (u128, u128),
+    /// The first and the second sixteen bytes, each with a mask of those that there are.
+    start: [(u128, u128); 2],
     /// The name that it ends in, and how many of its bytes follow that name's quote.
     name: Option<(u32, usize)>,
 }
@@ -77,7 +78,10 @@ pub fn members(data: &[u8], lines: &[Span], keys: &Keys) -> Members {
             reader.by_parser(place)
         });
         match read {
-            Some(()) => reader.members.lines.push(index as u64),
+            Some(()) => {
+                reader.members.lines.push(index as u64);
+                reader.members.firsts.push(before as u32);
+            }
             None => reader.members.truncate(before),
         }
         if index == 0 {
@@ -90,7 +94,6 @@ pub fn members(data: &[u8], lines: &[Span], keys: &Keys) -> Members {
 
 impl Members {
     fn reserve(&mut self, count: usize) {
-        self.objects.reserve(count);
         self.codes.reserve(count);
         self.rests.reserve(count);
         self.values.reserve(count);
@@ -102,7 +105,6 @@ impl Members {
                 members.pop_if(|member| *member as usize >= count);
             }
         }
-        self.objects.truncate(count);
         self.rests.truncate(count);
         self.values.truncate(count);
     }
@@ -116,7 +118,6 @@ impl Members {
         {
             named.push(self.codes.len() as u32);
         }
-        self.objects.push(self.lines.len() as u32);
         self.codes.push(code);
         self.rests.push(span::span(rest, after));
         self.values.push(value);
@@ -157,14 +158,15 @@ impl<'a> Reader<'a> {
         let (data, end, all) = (self.data, span::end(line), &mut self.members);
         let (mut known, mut at) = (&self.gaps[0], span::start(line));
         loop {
-            let (ahead, rest) = (double_word(data, at), &data[at..end]);
+            let (ahead, rest) = ([at, at + 16].map(|at| double_word(data, at)), &data[at..end]);
             let gap = known.iter().find(|Gap { text, start, name }| {
-                ahead & start.1 == start.0
+                (ahead[0] & start[0].1, ahead[1] & start[1].1) == (start[0].0, start[1].0)
                     && match (name, rest.get(text.len())) {
-                        (None, None) => rest == *text,
-                        (None, _) | (_, None | Some(b' ' | b'\t' | b'\r')) => false,
+                        (None, Some(_)) | (_, Some(b' ' | b'\t' | b'\r')) => false,
+                        (None, None) if rest.len() < text.len() => false,
+                        (Some(_), None) => false,
                         (Some((code, _)), Some(b'{')) if all.names[*code as usize].opened => false,
-                        _ => text.len() <= 16 || rest.starts_with(text),
+                        _ => text.len() <= 32 || rest.starts_with(text),
                     }
             })?;
             let Some((code, colon)) = gap.name else { return Some(()) };
@@ -214,8 +216,11 @@ impl<'a> Reader<'a> {
     fn learn(&mut self, end: usize, name: Option<(u32, usize)>) {
         let (known, text) = (&mut self.gaps[self.after.0], &self.data[self.after.1..end]);
         if known.len() < MOST_GAPS && known.iter().all(|gap| gap.text != text) {
-            let mask = u128::MAX >> (8 * 16_usize.saturating_sub(text.len()));
-            known.push(Gap { text, start: (double_word(text, 0), mask), name });
+            let start = [0, 16].map(|at| {
+                let missing = (at + 16_usize).saturating_sub(text.len()) as u32;
+                (double_word(text, at), u128::MAX.unbounded_shr(8 * missing))
+            });
+            known.push(Gap { text, start, name });
         }
     }
 

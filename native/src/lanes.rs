@@ -19,8 +19,12 @@ fn last_word(data: &[u8], at: usize) -> u64 {
 }
 
 /// Sixteen bytes in the same way.
+#[inline(always)]
 pub fn double_word(data: &[u8], at: usize) -> u128 {
-    u128::from(word(data, at)) | u128::from(word(data, at + 8)) << 64
+    match data.get(at..).and_then(<[u8]>::first_chunk) {
+        Some(bytes) => u128::from_le_bytes(*bytes),
+        None => u128::from(word(data, at)) | u128::from(word(data, at + 8)) << 64,
+    }
 }
 
 /// For each lane, up to `N` ranges of bytes that are surely in its set.

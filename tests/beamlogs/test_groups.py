@@ -52,13 +52,20 @@ def test_groups_are_those_of_polars(seed):
     rows = keys.with_columns(n=pl.when(row % 5 > 1).then(row - 50), row=row)
     rows = rows.with_columns(time=pl.col("n").cast(TIME))
     wanted = rows.group_by(keys.columns, maintain_order=True).agg(
-        pl.sum("n"), "row", first=pl.min("time"), last=pl.max("time"), count=pl.len()
+        pl.sum("n"),
+        "row",
+        first=pl.min("time"),
+        last=pl.max("time"),
+        count=pl.len(),
+        kinds=(pl.col("n") % 7).filter(pl.col("row") % 2 == 0).n_unique(),
     )
     groups = Groups(keys)
     assert groups.keys.schema == keys.schema and groups.keys.equals(wanted[keys.columns])
     assert groups.sum(rows["n"]).equals(wanted["n"])
     assert groups.min(rows["time"]).equals(wanted["first"], check_dtypes=True)
     assert groups.max(rows["time"]).equals(wanted["last"], check_dtypes=True)
+    kinds = groups.n_unique(rows.select(pl.col("n") % 7), rows["row"] % 2 == 0)
+    assert kinds.equals(wanted["kinds"])
     assert [each.tolist() for each in groups.rows()] == wanted["row"].to_list()
     assert counted(keys, "count")["count"].to_list() == wanted["count"].to_list()
     assert on_distinct(keys, lambda few: few).equals(keys)
@@ -68,9 +75,17 @@ def test_groups_are_those_of_polars(seed):
 def test_the_order_is_that_of_polars(seed):
     keys = random_keys(seed)
     descending = random.Random(seed).choices([True, False], k=keys.width)
-    rows = keys.with_row_index()
-    wanted = rows.sort(keys.columns, descending=descending, nulls_last=True, maintain_order=True)
-    assert sorted_by(rows, keys.get_columns(), descending)["index"].equals(wanted["index"])
+    rows, last = keys.with_row_index(), seed % 3 > 0
+    wanted = rows.sort(keys.columns, descending=descending, nulls_last=last, maintain_order=True)
+    assert sorted_by(rows, keys.get_columns(), descending, last)["index"].equals(wanted["index"])
+
+
+@pytest.mark.parametrize("kinds", [5_000, 40_000, 10**9])
+@pytest.mark.parametrize("type", [pl.Int64, pl.String])
+def test_many_distinct_keys_are_told_apart(kinds, type):
+    key = (pl.int_range(100_000).hash(seed=1) % kinds * 1_000_003).cast(pl.Int64).cast(type)
+    keys = pl.select(key=pl.when(pl.int_range(100_000) % 99 > 0).then(key))
+    assert counted(keys, "len").equals(keys.group_by("key", maintain_order=True).len())
 
 
 @pytest.mark.parametrize("type", [pl.Float32, pl.Float64, pl.Decimal(10, 2)])

@@ -111,3 +111,10 @@ def test_a_proposal_knows_the_meanings():
     proposal = propose([Segment("", 0, line.encode())], ParseOptions())
     for field in ("client: req.remoteAddress", "status: res.statusCode", "duration_us: latencyUs"):
         assert field in proposal
+
+
+@QUICK
+def test_a_key_that_one_line_has_twice_is_not_lent_to_the_next(quick):
+    start = f'{{"time":"{TIME}","remote_addr":"192.0.2.1","request_uri":"/a","status":200'
+    lines = [start + ',"body_bytes_sent":1,"body_bytes_sent":2}', start + "}"]
+    assert parse(lines, quick=quick).records["hits"]["bytes"].to_list() == [2, None]
