@@ -11,6 +11,7 @@ import sys
 
 _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -2, -3, -8
 _USUAL_PAD, _HEAP_BYTES = 128 << 10, 512 << 20
+_JEMALLOC = "narenas:1,oversize_threshold:0,dirty_decay_ms:30000"
 
 
 def start_up(module: str) -> None:
@@ -22,7 +23,7 @@ def start_up(module: str) -> None:
     os.environ.setdefault("POLARS_THP", "1" if sys.platform == "linux" else "0")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Else Polars gives large arrays back to the kernel at once, and each thread has a heap.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,oversize_threshold:0,dirty_decay_ms:5000")
+    os.environ.setdefault("_RJEM_MALLOC_CONF", _JEMALLOC)
     # A thread that is back from Polars would wait 5 ms for one that runs Python.
     sys.setswitchinterval(0.0002)
     # Imports leave no garbage, but would have the collector search for it again and again.
