@@ -238,6 +238,12 @@ def test_an_overlap_deep_inside_an_archive(other, has_scanner, write_log, unsear
         assert f"lines of {archive} were passed over" in summary["warnings"][0]
 
 
+def test_an_overlap_deep_inside_an_archive_on_beam(write_log, unsearched, run):
+    write_log(packed(hits(0, 3000)), "a.gz")
+    logs = write_log(hits(2000, 4000)).parent
+    assert run("histogram", "--input", logs, "--runner", "DirectRunner").summary["lines"] == 4000
+
+
 def test_a_header_among_shared_lines_rules_those_below(write_log, unsearched):
     def part(fields, numbers):
         line = " ".join("/a{0:05}" if each == "cs-uri-stem" else "200" for each in fields.split())

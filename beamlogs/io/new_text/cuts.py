@@ -1,5 +1,7 @@
 """Find the files that start inside another, as a log does that was cut at its start."""
 
+import pickle
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
@@ -8,7 +10,7 @@ from typing import Any, NamedTuple
 
 from ...engine.native import HAS_SCANNER, scanner
 from ..blocks import find_start
-from ..content import EMPTY, OPENING_BYTES, checksum, common_length
+from ..content import OPENING_BYTES, common_length
 from ..log_file import LogFile
 from ..tasks import Piece
 from .texts import Text, TextReader, start_of
@@ -28,29 +30,47 @@ class Meeting(NamedTuple):
     body: int
 
 
+# The length and the CRC-32 of some bytes. Each worker gets those of every file.
+_Digest = tuple[int, int]
+
+
+def _digest(data: bytes) -> _Digest:
+    return len(data), zlib.crc32(data)
+
+
 class _Start(NamedTuple):
     file: Piece
-    body: int
-    # The checksum of its header, and the bytes between that and the sought line, and after it.
-    header: int
-    lead: bytes
-    after: bytes
+    header: _Digest
+    # What lies between that and the sought line, and what follows the line.
+    lead: _Digest
+    after: _Digest
+
+
+_Leads = dict[_Digest, dict[_Digest, list[_Start]]]
 
 
 class Starts:
     """How some texts start. A search for them takes no longer for their number."""
 
     def __init__(self, texts: Iterable[Text]) -> None:
-        self._by_line: dict[bytes, list[_Start]] = defaultdict(list)
+        self._by_line = defaultdict(list)
         for text in texts:
             if found := start_of(head := text.head):
                 body, at, end = found
-                around = head[body:at], head[end : end + _AFTER_BYTES]
-                header = checksum(head[:body]) if body else EMPTY
-                self._by_line[head[at:end]].append(_Start(text.file, body, header, *around))
+                around = head[:body], head[body:at], head[end : end + _AFTER_BYTES]
+                self._by_line[head[at:end]].append(_Start(text.file, *map(_digest, around)))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"_by_line": self._by_line}
+        """Beam pickles a step many times, and would take seconds for each with many files."""
+        return {"_packed": self._packed}
+
+    @cached_property
+    def _packed(self) -> bytes:
+        return zlib.compress(pickle.dumps(self._by_line), 1)
+
+    @cached_property
+    def _by_line(self) -> dict[bytes, list[_Start]]:
+        return pickle.loads(zlib.decompress(self._packed))
 
     @cached_property
     def _find(self) -> Callable[[bytes], list[tuple[int, bytes]]]:
@@ -66,11 +86,11 @@ class Starts:
         return find
 
     @cached_property
-    def _grouped(self) -> Callable[[bytes], dict[bytes, dict[int, list[_Start]]]]:
+    def _grouped(self) -> Callable[[bytes], _Leads]:
         """The starts that have a line, by lead and header. Thousands may have one banner."""
 
-        def group(line: bytes) -> dict[bytes, dict[int, list[_Start]]]:
-            leads: dict[bytes, dict[int, list[_Start]]] = {}
+        def group(line: bytes) -> _Leads:
+            leads: _Leads = {}
             for start in self._by_line[line]:
                 leads.setdefault(start.lead, {}).setdefault(start.header, []).append(start)
             return leads
@@ -94,17 +114,18 @@ class Starts:
     ) -> Iterator[Meeting]:
         leads, after = self._grouped(line), data[at + len(line) : at + len(line) + _AFTER_BYTES]
         if at and len(leads) > _MOST_TRIED:
-            above = data[data.rfind(b"\n", 0, at - 1) + 1 : at]
+            above = _digest(data[data.rfind(b"\n", 0, at - 1) + 1 : at])
             leads = {above: leads.get(above, {})}
         for lead, by_header in leads.items():
-            place = offset + at - len(lead)
-            if place >= 0 and lead.endswith(data[max(at - len(lead), 0) : at]):
+            start = at - lead[0]
+            if offset + start >= 0 and (start < 0 or _digest(data[start:at]) == lead):
                 # Checksums compare the files that start together.
-                own = checksum(data[:place]) if not offset and place < OPENING_BYTES else None
-                for start in chain(*(each for key, each in by_header.items() if key != own)):
-                    fits = start.after.startswith(after) or after.startswith(start.after)
-                    if fits and start.file.source != file.source:
-                        yield Meeting(file, place, start.file, start.body)
+                own = _digest(data[:start]) if not offset and start < OPENING_BYTES else None
+                others = (each for header, each in by_header.items() if header != own)
+                for other, (body, _), _, its in chain(*others):
+                    fits = len(after) < its[0] or _digest(after[: its[0]]) == its
+                    if fits and other.source != file.source:
+                        yield Meeting(file, offset + start, other, body)
 
 
 def shared_bytes(meeting: Meeting, outer: LogFile, reader: TextReader, most: int = 1 << 62) -> int:
