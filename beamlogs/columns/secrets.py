@@ -29,35 +29,48 @@ _SPACE = r"(?:[ \t]|%(?:25)*20)"
 _END = r"\x00-\x20"
 _QUERY = rf"(?:{_escaped('?')}|{_escaped('&')}|{_escaped('#')}|&amp;)"
 
-# How a secret's name ends, as in db_password or X-Api-Key.
+# How a secret's name ends, as in db_password, X-Api-Key or tokenValue.
 _NAME = (
-    r"(?:pass(?:word|wd|phrase|code)(?:[_-]?(?:confirm(?:ation)?|hash)|[0-9])?|pwd|secret|token|jwt"
-    r"|(?:api|access|secret|private|auth|app|license|session|subscription|signing)[_-]?key"
-    r"|sess(?:ion)?[_-]?id|signature|credentials?|csrf|xsrf|saml(?:response|request)"
+    r"(?:pass(?:word|wd|phrase|code)|(?:db|user|admin|root|smtp|mail)[_-]?pass|pwd|secret|token|jwt"
+    r"|(?:api|access|secret|private|auth|app|license|session|subscription|signing|encryption|master"
+    r"|account|shared|consumer)[_-]?key|(?:api|access|secret) key"
+    r"|sess(?:ion)?[ _-]?id|signature|credentials?|csrf|xsrf|saml(?:response|request)"
     r"|(?:auth|reset|verification|confirmation|activation|invite|recovery)[_-]?code)"
+    r"(?:[_-]?(?:confirm(?:ation)?|hash|digest|value|string|base(?:64)?)|[0-9])?"
 )
 # Words of prose too, so they need an equals sign or quotes.
-_WEAK_WORD = r"(?:pass|pw|auth|sid|sess(?:ion)?|otp|pin|cookie|e-?mail)"
+_WEAK_WORD = r"(?:pass|pw|auth|sid|sess(?:ion)?|otp|pin|cookies?|e-?mail)"
 _WEAK_NAME = rf"(?:^|[^a-z]|%[0-9a-f]{{2}}){_WEAK_WORD}"
 # The whole name of a field that holds one.
 SECRET_FIELD = rf"[\w.-]*{_NAME}|(?:[\w.-]*[_.-])?{_WEAK_WORD}"
 # These are secrets only in a URL.
 _PARAMETER = rf"{_QUERY}(?:key|code|sig|state|ticket|nonce|hash|hmac|invite|reset|assertion)"
-_CLOSED = rf"{_QUOTE}?{_escaped(']')}?"
+_CLOSED = rf"{_QUOTE}?{_escaped(']')}?(?:{_escaped('[')}[0-9]*{_escaped(']')})?"
 _IS = rf"{_SPACE}*(?:{_EQUALS}(?:>|%3e)?){_SPACE}*"
 _NAMED = (
     rf"(?:(?:{_NAME}|{_WEAK_NAME}){_CLOSED}(?:{_IS}|{_QUOTE}{_SPACE}*{_COLON}{_SPACE}*)"
     rf"|{_PARAMETER}{_EQUALS}"
     # Not the end of a path, before a colon of the sentence.
     rf"|(?:^|[^/a-z0-9_.-])[a-z0-9_.-]*{_NAME}(?: is| was)?{_SPACE}*{_COLON}{_SPACE}*"
+    # The name is itself a value, as in a form's field or a container's variable.
+    rf"|{_NAME}{_QUOTE}[, ]+{_QUOTE}?value{_QUOTE}?(?:{_IS}|{_COLON} *)"
     rf"|--[a-z-]*{_NAME} +)"
 )
 _QUOTED = (
     r"""(?:"(?:[^"\\\x00-\x1f]|\\.)*"?|'[^'\x00-\x1f]*'?"""
     r"|(?:\\+\x22|\\+x22|&quot;)[^\x00-\x1f]*?(?:\\+\x22|\\+x22|&quot;|(?m:$)))"
 )
-_VALUE = rf"(?:\[?{_QUOTED}|[^{_END}&:][^{_END}&]*)"
 _SCHEME = r"(?:bearer|basic|digest|negotiate|ntlm|token|apikey)"
+_VALUE = (
+    rf"(?:\[?{_SCHEME}{_SPACE}+)?(?:\[ *{_QUOTED}(?:, *{_QUOTED})*|{_QUOTED}"
+    rf"|\{{ *{_QUOTE}[^}}\x00-\x1f]*\}}?|[^{_END}&:][^{_END}&]*)"
+)
+# Programs that take a password after a single letter, as sudo and cron log them.
+_LATER = r"[^\x00-\x1f]*? "
+_OPTION = (
+    rf"(?-i:(?:mysql|mariadb){_LATER}-p|(?:sshpass |(?:docker|podman) login{_LATER})-p *"
+    rf"|redis-cli{_LATER}-a +|curl{_LATER}(?:-u|--user) *[\x22']?[\w.@-]*:)"
+)
 
 # Where a value stops being a secret, and starts to be an attack that the reader must see.
 _GAP = rf"(?:{_SPACE}|\+|\)|%29|/\*\*/)"
@@ -89,6 +102,9 @@ _WELL_KNOWN = (
     r"(?-i:eyJ[A-Za-z0-9_-]{8,}(?:\.[A-Za-z0-9_-]*){0,4}|(?:AKIA|ASIA)[A-Z0-9]{12,}"
     r"|(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|[sr]k_(?:live|test)_|whsec_|AIza|ya29\."
     r"|sk-(?:proj|ant)-)[A-Za-z0-9_-]{8,}|(?-u:\b)sk-[A-Za-z0-9]{20,}|[0-9]{6,}:AA[A-Za-z0-9_-]{20,}"
+    r"|(?-u:\b)(?:(?:hf|npm)_[A-Za-z0-9]{30,}|SG\.[A-Za-z0-9_-]{16,}[A-Za-z0-9_.-]*)"
+    # A password's hash, and the session that ASP.NET puts into a path.
+    r"|\$(?:2[aby]|argon2(?:id?|d)|[56y])\$[A-Za-z0-9./+=,$]{12,}|\([SF]\([A-Za-z0-9_-]{16,}\)\)"
     r"|T[A-Z0-9]{8,}/B[A-Z0-9]{8,}/[A-Za-z0-9]+"
     r"|-----BEGIN [A-Z ]*PRIVATE KEY-----(?s:.*?)(?:-----END [A-Z ]*-----|\z))"
 )
@@ -113,15 +129,15 @@ _RULES = (
     (rf"(cookie{_CLOSED}{_COLON}{_SPACE}*)[\w.-]+{_EQUALS}[^\x00-\x1f]*", _ADDED),
     (
         rf"(authorization{_CLOSED}(?:{_IS}|{_SPACE}*{_COLON}{_SPACE}*))"
-        rf"(?:(?:digest|oauth|aws4)[^\x00-\x1f]*|(?:{_SCHEME}{_SPACE}+)?{_VALUE})",
+        rf"(?:(?:digest|oauth|aws4)[^\x00-\x1f]*|{_VALUE})",
         _ADDED,
     ),
     (rf"(bearer(?:{_SPACE}|\+)+)[a-z0-9_.~+/=%-]{{6,}}", _ADDED),
-    (rf"({_NAMED})(?:{_SCHEME} +)?{_VALUE}", _ADDED),
+    (rf"({_NAMED}|{_OPTION}){_VALUE}", _ADDED),
     # An ampersand in a password starts no parameter.
     (rf"{re.escape(REMOVED)}(?:&[^{_END}&=]*)+([{_END}]|$)", f"{REMOVED}${{1}}"),
     (rf"((?:{_NAME}|identified by) +){_QUOTED}", _ADDED),
-    (rf"((?:{_NAME}|session|basic)(?: is| was)? +)(?:{_TOKEN})", _ADDED),
+    (rf"((?:{_NAME}|session|basic)(?: is| was| ->)?[ \t]+[\[(<]?)(?:{_TOKEN})", _ADDED),
     (rf"(<[\w:]*{_NAME}>)[^<\x00-\x1f]+", _ADDED),
     # A link may have several tokens.
     *[(_IN_PATH, _ADDED)] * 3,
@@ -131,6 +147,8 @@ _RULES = (
     (rf"{_MAILBOX}(?:[a-z][\w.-]*)?(…|\z)", f"{REMOVED}${{1}}"),
     (rf"({_EQUALS}){_MAILBOX}[\w.-]*", _ADDED),
 )
+# Also as syslog, a web server or JSON escapes it.
+_COLOUR = r"(?i)(?:\x1b|#033|\\+(?:x1b|u001b|033|e))\[[0-9;]*m"
 _LETTERS = {
     f"%{ord(letter):{case}}": letter for letter in f"{string.ascii_letters}_" for case in "xX"
 }
@@ -156,8 +174,8 @@ def bare_referrers(referrers: pl.Series) -> pl.Series:
 
 
 def _without_secrets(texts: pl.Series) -> pl.Series:
-    # A name may be spelled %74oken. A text with no secret keeps its spelling.
-    plain = cleaned = texts.str.replace_many(_LETTERS)
+    # A name may be spelled %74oken, or be coloured. A text with no secret keeps its spelling.
+    plain = cleaned = texts.str.replace_many(_LETTERS).str.replace_all(_COLOUR, "")
     cleaned = _with_bare_urls(cleaned.str.replace_all(_SHIELD, "\ufffd", literal=True))
     for regex, replacement in _RULES:
         cleaned = cleaned.str.replace_all(f"(?i){regex}", replacement)
