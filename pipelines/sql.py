@@ -1,8 +1,10 @@
 """Answer any question in DuckDB's SQL, over the tables hits, events, sessions and rejects."""
 
 from argparse import Namespace
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
+from typing import TYPE_CHECKING
 
 from beamlogs import UsageError
 
@@ -12,6 +14,9 @@ from .cli.command import Command, from_flags
 from .cli.flags import OUTPUT, QUERYING, SESSION, Flag
 from .cli.main import run_command
 from .cli.tables import show_table, tell_of_more
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _ROWS_SHOWN = 1000
 # Unless they are given: their defaults for the records, and for sessions.
@@ -26,6 +31,18 @@ _FLAGS = (
 )
 
 
+def _show(batches: "Iterator[pl.DataFrame]") -> None:
+    """DuckDB may give even a few rows in several batches."""
+    shown = next(batches)
+    rows = shown.height
+    for batch in batches:
+        rows += batch.height
+        if shown.height < _ROWS_SHOWN:
+            shown = shown.vstack(batch)
+    show_table(shown.head(_ROWS_SHOWN))
+    tell_of_more(rows - _ROWS_SHOWN, "--output - prints")
+
+
 def _launch(settings: Namespace, beam_args: list[str]) -> int:
     if (answer := answer_of(settings)) is None:
         raise UsageError("sql writes no folder: use --output_file FILE, or --output -")
@@ -36,14 +53,12 @@ def _launch(settings: Namespace, beam_args: list[str]) -> int:
     with querying(Namespace(**vars(settings) | records), beam_args) as query:
         rest = from_flags(settings, query.sql, settings.query, **sessions)
         # The first batch comes when all is read, and the progress bar has to go before it.
-        first = next(rest)
+        batches = chain([next(rest)], rest)
     try:
         if answer.is_shown:
-            show_table(shown := first.head(_ROWS_SHOWN))
-            rows = sum(batch.height for batch in chain([first], rest))
-            tell_of_more(rows - shown.height, "--output - prints")
+            _show(batches)
         else:
-            answer.give(chain([first], rest), query.input)
+            answer.give(batches, query.input)
     finally:
         rest.close()
     return tell_totals(query.totals.summary({}), query.totals.examples)

@@ -136,3 +136,12 @@ def test_the_sessions_are_those_of_the_command(tmp_path, capsysbinary):
     found = pl.read_parquet(io.BytesIO(capsysbinary.readouterr().out))
     assert found["is_returning"].any()
     assert found.sort("session_id").equals(expected.sort("session_id"))
+
+
+@pytest.mark.parametrize(("rows", "more"), [(5, False), (1003, True)])
+def test_the_table_has_the_rows_of_several_batches(ask, capsys, monkeypatch, rows, more):
+    monkeypatch.setattr("beamlogs.analysis.sql.database._ROWS_AT_ONCE", 2)
+    assert main(["sql", "a.log", "--query", f"FROM range({rows})"]) == 0
+    out, err = capsys.readouterr()
+    assert out.split()[1:] == [str(n) for n in range(min(rows, 1000))]
+    assert ("... and 3 more" in err) == more
