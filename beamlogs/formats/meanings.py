@@ -31,11 +31,11 @@ _MEANINGS = {
     "query": ("^(?:[^{]|$)", "url query, query string, request query, ^query, ^args"),
     "protocol": ("^HTTP/", "(?:server |http |request )?(?:protocol|proto), http version"),
     "status": (
-        "^(?:[1-5][0-9]{2}|0)$",
+        r"^(?:[1-5][0-9]{2}|0)(?:\.0)?$",
         "(?:http )?(?:response |res |resp )?status(?: code)?, (?:http|response) code, ^response",
     ),
     "bytes": (
-        "^[0-9]+$",
+        r"^[0-9]+(?:\.0)?$",
         "body bytes sent, (?:http )?response (?:body )?(?:bytes|size|length|content length), "
         "bytes (?:sent|out|written), sent bytes, res(?:ponse)? (?:headers )?content length, "
         "^content length, ^bytes, ^size, ^body size",

@@ -226,7 +226,7 @@
     target: [request_uri, 'request ~^/', url, uri, path]
     query: [args, query_string, request_query, query]
     protocol: [server_protocol, request_proto, protocol]
-    status: ['status ~^[0-9]{1,3}$', 'status_code ~^[0-9]{1,3}$', 'response ~^[0-9]{3}$', 'response_status ~^[0-9]{3}$']
+    status: ['status ~^[0-9]{1,3}(?:\.0)?$', 'status_code ~^[0-9]{1,3}(?:\.0)?$', 'response ~^[0-9]{3}(?:\.0)?$', 'response_status ~^[0-9]{3}(?:\.0)?$']
     bytes: [body_bytes_sent, bytes_sent, bytes, size]
     bytes_in: [request_length]
     duration_ms: [request_time]

@@ -118,3 +118,15 @@ def test_a_key_that_one_line_has_twice_is_not_lent_to_the_next(quick):
     start = f'{{"time":"{TIME}","remote_addr":"192.0.2.1","request_uri":"/a","status":200'
     lines = [start + ',"body_bytes_sent":1,"body_bytes_sent":2}', start + "}"]
     assert parse(lines, quick=quick).records["hits"]["bytes"].to_list() == [2, None]
+
+
+@pytest.mark.parametrize(
+    "members",
+    [
+        {"uri": "/a", "status": 404.0, "bytes": 12.0},
+        {"req": {"url": "/a"}, "response_code": 404.0, "sent_bytes": 12.0},
+    ],
+)
+def test_a_whole_number_may_be_spelled_with_a_point(members):
+    hits = parse([json.dumps({"time": "2024-03-05T10:00:00Z", **members})]).records["hits"]
+    assert hits.select("path", "status", "bytes").rows() == [("/a", 404, 12)]
