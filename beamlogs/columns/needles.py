@@ -89,7 +89,8 @@ def _of_ipv6(network: ipaddress.IPv6Network) -> Needles:
         # Zeros may be left out, and the last two groups may be written as an IPv4 address.
         high, low = packed[at : at + 2]
         if len(group := f"{high << 8 | low:x}") >= _SHORTEST:
-            return frozenset([group, *[f"{high}.{low}"] * (at >= 12)])
+            spellings = [f":{group}", f":{group:0>4}"] if at else [group]
+            return frozenset([*spellings, *[f"{high}.{low}"] * (at >= 12)])
     return None
 
 
