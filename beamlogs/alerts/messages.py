@@ -15,7 +15,7 @@ from ..columns.derived import derived_columns
 from ..columns.inert import inert, inert_command
 from ..columns.masking import mask_batch
 from ..columns.plan import ColumnPlan
-from ..columns.secrets import without_secrets
+from ..columns.secrets import bare_rejects, without_secrets
 from ..columns.sql.spelling import equals
 from ..engine.ordering import ordered
 from ..model.condition_words import in_words
@@ -162,7 +162,8 @@ class Narrator:
         shown = (fields.get(name, pl.col(name)) for name in _SHOWN[table] if name in last.columns)
         time = pl.col("time").dt.convert_time_zone(self.options.timezone).dt.strftime("%T")
         texts = last.select(pl.concat_str(time, *shown, separator=" ", ignore_nulls=True))
-        lines = without_secrets(texts.to_series()).str.replace(r"(?s)[\r\n].*", "")
+        clean = bare_rejects if table == "rejects" else without_secrets
+        lines = clean(texts.to_series()).str.replace(r"(?s)[\r\n].*", "")
         return [f"  {inert(line, _LINE_LENGTH)}" for line in lines]
 
 

@@ -165,6 +165,12 @@ def without_secrets(texts: pl.Series) -> pl.Series:
     return per_text(_without_secrets, texts).alias(texts.name)
 
 
+def bare_rejects(lines: pl.Series) -> pl.Series:
+    """Nothing tells which field of a rejected line is a cookie, so only short values stay."""
+    long = rf"(?i)({_EQUALS})(?:[a-z0-9_.%+~:|-]{{8}}|[a-z0-9+/]{{16}})[^{_END}&;\x22]*"
+    return without_secrets(lines).str.replace_all(long, _ADDED)
+
+
 def bare_referrers(referrers: pl.Series) -> pl.Series:
     """Any site may put anything in its URLs, so only the campaign's parameters stay."""
     parts = referrers.str.extract_groups(r"(?s)^([^?#]*)(?:\?([^#]*))?").struct.unnest()

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from ..analysis.patterns.tables import PATTERNS
+from ..columns.secrets import bare_rejects
 from ..engine.sketch import RELATIVE_ERROR
 from ..model.damage import last_record
 from ..model.totals import Totals
@@ -94,6 +95,8 @@ class ReportPage:
         for name in ("reject_reasons", "counts"):
             summary[name] = dict(list(summary[name].items())[:_MOST_NOTES])
         ends = [(last_record(cause), name) for name, cause in totals.damaged.items()]
+        lines = bare_rejects(pl.Series([each[-1] for each in totals.examples], dtype=pl.String))
+        examples = zip(totals.examples, lines, strict=True)
         return summary | {
             "cuts": sorted((time, name[-_NOTE_CHARACTERS:]) for time, name in ends if time)[
                 :_MOST_NOTES
@@ -101,7 +104,7 @@ class ReportPage:
             "damaged_files": len(totals.damaged),
             "unread_files": len(totals.unread),
             "warnings": _notes(summary["warnings"]),
-            "examples": [_notes(example) for example in totals.examples],
+            "examples": [_notes((*example[:-1], line)) for example, line in examples],
             "settings": [_notes(setting) for setting in self.settings.items()],
         }
 

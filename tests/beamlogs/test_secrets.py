@@ -173,6 +173,7 @@ def planted_in(text):
 
 def test_the_report_has_no_secret_and_search_has_them_all(run, write_log):
     rejects = [f"broken GET {each}".replace("PLANT", SECRET) for each in TARGETS[:5]]
+    rejects[1] = f"broken GET /a key={SECRET} 200 n=1 theme=dark;+remember={SECRET}"
     log = write_log([*rejects, *planted_lines()])
     flags = ("--keep_query", "token", "next", "to", "--pattern", r"Zq\w+|refused")
     result = run("report", "--input", log, *flags)
@@ -181,6 +182,7 @@ def test_the_report_has_no_secret_and_search_has_them_all(run, write_log):
     assert planted_in(page) == []
     assert "token=[removed]&id=1%27%20union%20select%201" in page
     assert "broken GET /a?b=1&token=[removed]" in page
+    assert "broken GET /a key=[removed] 200 n=1 theme=dark;+remember=[removed]" in page
     assert f"token={SECRET}" in "".join(next(Query(Input(log)).search())["line"])
 
 
