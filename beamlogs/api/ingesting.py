@@ -24,13 +24,12 @@ from ..io.store.finding import pass_stores_by, store_at
 from ..io.store.folder import Snapshot
 from ..io.store.ledger import DataFile
 from ..io.store.planner import Planner, Request, Work
-from ..io.store.retention import to_keep
 from ..io.store.writer import Writer, WritingRules
 from ..io.tasks import Piece, Task
 from ..model.errors import RunFailed, UnreadableFiles, UsageError, unseal
 from ..model.options import ParseOptions
 from ..model.totals import Totals, add_up
-from ..model.values import Names, to_names
+from ..model.values import Names, to_names, to_period
 from .intake import intake
 from .reading import count_lines
 
@@ -62,7 +61,7 @@ class Ingestion:
             storages,
             uuid.uuid4().hex,
             options or ParseOptions(),
-            None if keep is None else to_keep(keep),
+            None if keep is None else to_period(keep),
             intake,
             max_bad_records,
             split_bytes,

@@ -7,7 +7,7 @@ import polars as pl
 
 from ...model.errors import UsageError
 from ...model.tables import EVENTS, HITS
-from ...model.values import Months, earlier, to_period
+from ...model.values import Months, earlier
 from .data_files import DataFiles
 from .delta import from_millis
 from .folder import Snapshot
@@ -15,15 +15,6 @@ from .folder import Snapshot
 _DAY, _MILLISECOND = dt.timedelta(days=1), dt.timedelta(milliseconds=1)
 # How much of a guessed `keep` may be the time of later runs that had none.
 _DOUBTFUL_SHARE = 0.1
-
-
-def to_keep(value: str | dt.timedelta) -> dt.timedelta:
-    if (keep := to_period(value)) < _DAY:
-        raise UsageError(
-            "--keep must be a day or more, since it removes all older records for good. "
-            "m stands for minutes: write a month as 1mo, and a year as 1y."
-        )
-    return keep
 
 
 def retention(
@@ -34,7 +25,15 @@ def retention(
     if keep is None:
         return last.keep, last.horizon
     horizon = max(int(earlier(now, keep).timestamp() * 1000), last.horizon or 0)
-    in_force = _in_force(snapshot)
+    in_force = _last_keep(snapshot)
+    is_as_before = in_force and in_force < _DAY and keep >= in_force * (1 - _DOUBTFUL_SHARE)
+    if keep < _DAY and not is_as_before:
+        raise UsageError(
+            "--keep must be a day or more, since it removes all older records for good. "
+            "m stands for minutes: write a month as 1mo, and a year as 1y."
+        )
+    if in_force and last.keep is None:
+        in_force -= max(in_force * _DOUBTFUL_SHARE, _DAY)
     if (in_force is None or keep < in_force) and (doomed := _older(snapshot, data, horizon)):
         change = "is new to the store" if in_force is None else "is shorter than the store's last"
         if last.keep:
@@ -52,7 +51,7 @@ def retention(
     return keep // _MILLISECOND, horizon
 
 
-def _in_force(snapshot: Snapshot) -> dt.timedelta | None:
+def _last_keep(snapshot: Snapshot) -> dt.timedelta | None:
     ledger = snapshot.ledger
     if ledger.keep is not None:
         return ledger.keep * _MILLISECOND
@@ -60,8 +59,7 @@ def _in_force(snapshot: Snapshot) -> dt.timedelta | None:
         return None
     # A ledger may have the horizon alone. The last run set it, unless that run had no `keep`.
     written = max(log.last_written() for log in snapshot.logs.values())
-    guess = (written - ledger.horizon) * _MILLISECOND
-    return guess - max(guess * _DOUBTFUL_SHARE, _DAY)
+    return (written - ledger.horizon) * _MILLISECOND
 
 
 def _older(snapshot: Snapshot, data: DataFiles, horizon: int) -> int:

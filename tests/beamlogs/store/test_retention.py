@@ -78,3 +78,16 @@ def test_a_month_is_one_of_the_calendar(write_log, store):
     ingest_at(now, log, store, keep="1mo")
     assert paths(store) == ["/new"]
     assert ingest_command(log, "--store", store, "--keep", "1y").status == 0
+
+
+def test_a_store_that_was_kept_for_hours_goes_on_so(write_log, store, monkeypatch):
+    log = write_log([hit(NOW - timedelta(hours=hours), f"/{hours}") for hours in (20, 10, 1)])
+    with monkeypatch.context() as patch:
+        patch.setattr("beamlogs.io.store.retention._DAY", timedelta(hours=1))
+        ingest(log, store, keep="12h")
+    drop_keep_from_ledger(store)
+    for _ in range(2):
+        with pytest.raises(UsageError, match="a day or more"):
+            ingest(log, store, keep="12m")
+        ingest_at(NOW + timedelta(hours=3), log, store, keep="12h")
+        assert paths(store) == ["/1"]
