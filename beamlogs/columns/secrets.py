@@ -31,7 +31,8 @@ _QUERY = rf"(?:{_escaped('?')}|{_escaped('&')}|{_escaped('#')}|&amp;)"
 
 # How a secret's name ends, as in db_password, X-Api-Key or tokenValue.
 _NAME = (
-    r"(?:pass(?:word|wd|phrase|code)|(?:db|user|admin|root|smtp|mail)[_-]?pass|pwd|secret|token|jwt"
+    r"(?:pass(?:wor[dt]|wd|phrase|code)|kennwort|wachtwoord|contrase[nñ]a|senha|mot_?de_?passe"
+    r"|(?:db|user|admin|root|smtp|mail)[_-]?pass|pwd|secret|token|jwt"
     r"|(?:api|access|secret|private|auth|app|license|session|subscription|signing|encryption|master"
     r"|account|shared|consumer)[_-]?key|(?:api|access|secret) key"
     r"|sess(?:ion)?[ _-]?id|signature|credentials?|csrf|xsrf|saml(?:response|request)"
@@ -39,7 +40,7 @@ _NAME = (
     r"(?:[_-]?(?:confirm(?:ation)?|hash|digest|value|string|base(?:64)?)|[0-9])?"
 )
 # Words of prose too, so they need an equals sign or quotes.
-_WEAK_WORD = r"(?:pass|pw|auth|sid|sess(?:ion)?|otp|pin|cookies?|e-?mail)"
+_WEAK_WORD = r"(?:pass|pw|auth(?:entication)?|sid|sess(?:ion)?|otp|pin|cookies?|e-?mail)"
 _WEAK_NAME = rf"(?:^|[^a-z]|%[0-9a-f]{{2}}){_WEAK_WORD}"
 # The whole name of a field that holds one.
 SECRET_FIELD = rf"[\w.-]*{_NAME}|(?:[\w.-]*[_.-])?{_WEAK_WORD}"
@@ -54,7 +55,7 @@ _NAMED = (
     rf"|(?:^|[^/a-z0-9_.-])[a-z0-9_.-]*{_NAME}(?: is| was)?{_SPACE}*{_COLON}{_SPACE}*"
     # The name is itself a value, as in a form's field or a container's variable.
     rf"|{_NAME}{_QUOTE}[, ]+{_QUOTE}?value{_QUOTE}?(?:{_IS}|{_COLON} *)"
-    rf"|--[a-z-]*{_NAME} +)"
+    rf"|\({_QUOTE}[\w-]*{_NAME}{_QUOTE}, *|--[a-z-]*{_NAME} +)"
 )
 _QUOTED = (
     r"""(?:"(?:[^"\\\x00-\x1f]|\\.)*"?|'[^'\x00-\x1f]*'?"""
@@ -134,6 +135,8 @@ _RULES = (
     ),
     (rf"(bearer(?:{_SPACE}|\+)+)[a-z0-9_.~+/=%-]{{6,}}", _ADDED),
     (rf"({_NAMED}|{_OPTION}){_VALUE}", _ADDED),
+    # After a plural, a number is only a count.
+    (rf"({_NAME}s{_CLOSED}(?:{_IS}|{_COLON} *))\[ *{_QUOTED}(?:, *{_QUOTED})*", _ADDED),
     # An ampersand in a password starts no parameter.
     (rf"{re.escape(REMOVED)}(?:&[^{_END}&=]*)+([{_END}]|$)", f"{REMOVED}${{1}}"),
     (rf"((?:{_NAME}|identified by) +){_QUOTED}", _ADDED),

@@ -109,6 +109,11 @@ def test_what_is_no_secret_stays(text):
         ('{"password": { "new": "PLANT" }, "n": 1}', '{"password": @, "n": 1}'),
         ('{"cookies":{"a":"PLANT", "b":"PLANT"}}', '{"cookies":@}'),
         ('{"token":["PLANT", "PLANT"]}', '{"token":@]}'),
+        (
+            '{"tokens": ["PLANT", "PLANT"], "authentication": "PLANT"}',
+            '{"tokens": @], "authentication": @}',
+        ),
+        ("[('x-api-key', 'PLANT')] Passwort=PLANT", "[('x-api-key', @)] Passwort=@"),
         ("COMMAND=/bin/mysql -P 3306 -pPLANT shop", "COMMAND=/bin/mysql -P 3306 -p@ shop"),
         ("CMD (curl -s -u ann:PLANT localhost)", "CMD (curl -s -u ann:@ localhost)"),
         ("Row (7, $2b$12$PLANT./abc)", "Row (7, @)"),
