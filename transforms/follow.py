@@ -21,8 +21,10 @@ class FollowLogs(StreamSource, Transform):
 
     They are in the global window, and time moves with the lines. `directory` is the stream's
     output folder, in which it notes what it has read, so that a restart writes the same parts.
-    `budget_window` should be that of `WriteTables`. The other arguments are those of `ReadLogs`,
-    and the flags of the same names. It needs Flink, or for Pub/Sub, Dataflow.
+    `budget_window` should be that of `WriteTables`. If later steps hide nothing, `masked=False`
+    lets it keep digests of single lines, and so know a log that is cut down to a few. The other
+    arguments are those of `ReadLogs`, and the flags of the same names. It needs Flink, or for
+    Pub/Sub, Dataflow.
     """
 
     # Dataflow finds a running job's state by the names of its steps.

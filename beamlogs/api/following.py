@@ -94,15 +94,16 @@ class Following:
         self._refiner = query.refiner(self._with_needs(wanted))
         self.tables = self._refiner.gives
         self.totals = Totals(warnings={*self._refiner.warnings, *source.plan.warnings})
+        is_masked = query.anonymize_ip or query.masking.redact
         with unsealed():
             if isinstance(start, Mapping):
                 feeds, self._progress = source.open_feeds(
-                    state.decode(json.dumps(start).encode()), 0
+                    state.decode(json.dumps(start).encode()), 0, is_masked
                 )
             else:
                 ends = {"start": -math.inf, "end": math.inf}
                 before = start.timestamp() if isinstance(start, datetime) else ends[start]
-                feeds, self._progress = source.open_feeds(None, before)
+                feeds, self._progress = source.open_feeds(None, before, is_masked)
         timing = Timing(_LEAP, PLAIN_WINDOW)
         self._follower = _EveryLine(feeds, None, source.parser, self._refiner.read, timing)
 

@@ -125,7 +125,9 @@ class LiveInput(Input):
         """Whether it was only pipes, and all that they gave has been read."""
         return not (self.topic or self._watched.patterns or self.has_open_pipes)
 
-    def open_feeds(self, progress: Progress | None, before: float) -> tuple[Feeds, Progress]:
+    def open_feeds(
+        self, progress: Progress | None, before: float, is_masked: bool
+    ) -> tuple[Feeds, Progress]:
         """For `Following`. With no `progress`, pass over what was written `before` a Unix time."""
         is_new, progress = progress is None, progress or Progress()
         if self.topic:
@@ -134,7 +136,9 @@ class LiveInput(Input):
                 topic.look(progress)
                 progress = topic.skip(progress, before)
             return topic, progress
-        files = FolderFeeds(self._watched.with_rotations(), self.parser, is_patient=True)
+        files = FolderFeeds(
+            self._watched.with_rotations(), self.parser, is_patient=True, is_masked=is_masked
+        )
         while is_new:
             # A rotation may take a file away before it has been passed over.
             with contextlib.suppress(FileNotFoundError):

@@ -62,6 +62,7 @@ class StreamSource:
         idle_timeout: str | timedelta | None = None,
         budget_window: str | timedelta | None = None,
         kafka_options: Mapping[str, str] | None = None,
+        masked: bool = True,
     ) -> None:
         self._broker = to_broker(to_names(paths), kafka_options)
         self._parser, self._columns = Parser(options or ParseOptions()), (hits, events, if_logged)
@@ -84,7 +85,7 @@ class StreamSource:
             watched = Watched(to_names(paths), Storages(), to_names(exclude), self._folder.root)
             self.plan = plan_reading(watched.first_look(), watched.storage_for, self._parser)
             self.access = watched.access()
-            self._open_feeds = partial(FolderFeeds, watched)
+            self._open_feeds = partial(FolderFeeds, watched, is_masked=masked)
         self._formats = sorted(self.plan.formats)
 
     def claim(self, settings: Mapping[str, str], *, resumes: bool = False) -> None:

@@ -13,10 +13,11 @@ from ..io.found import FileGone, Found
 from ..io.log_file import LogFile
 from ..io.new_text.known import KnownLog, Memory
 from ..io.new_text.survey import TextSurvey
+from ..io.new_text.suspects import find_suspects
 from ..io.new_text.texts import GLANCE_BYTES, SETTLED_SECONDS, TextReader
-from ..io.planning import ARCHIVES
+from ..io.planning import ARCHIVES, read_head
 from ..io.tasks import Piece
-from ..model.errors import sealed_failure
+from ..model.errors import UnreadableFiles, sealed_failure
 from ..parsing.parser import Parser
 from ..parsing.segments import Dating, Segment
 from .live_file import LiveFile
@@ -30,6 +31,8 @@ _SETTLED_SECONDS = 5.0
 _FORGOTTEN_SECONDS = 3600.0
 # A rotation takes milliseconds, so it seldom spoils two looks.
 _LOOKS = 5
+# A new file is sought in so many of those that changed last.
+_NEIGHBOURS = 100
 
 
 @dataclass
@@ -44,13 +47,20 @@ class _Seen:
     drained: bool = False
     unpacked: LogFile | None = None
     head: bytes | None = None
+    # How much of its start another file has, and whether that is all of it.
+    shared: tuple[int, bool] | None = None
 
 
 class FolderFeeds:
-    """If it `is_patient`, half a line waits as long as for a store: a buffer may hold the rest."""
+    """If it `is_patient`, half a line waits as long as for a store: a buffer may hold the rest.
 
-    def __init__(self, watched: Watched, parser: Parser, is_patient: bool = False) -> None:
-        self._watched, self._is_patient = watched, is_patient
+    `is_masked` says that the results hide a part of the lines, which no cursor may then give away.
+    """
+
+    def __init__(
+        self, watched: Watched, parser: Parser, is_patient: bool = False, is_masked: bool = False
+    ) -> None:
+        self._watched, self._is_patient, self._is_masked = watched, is_patient, is_masked
         self._reader = TextReader(watched.storage_for, parser)
         self._seen: dict[str, _Seen] = {}
         self._by_opening: dict[int | str, set[str]] = defaultdict(set)
@@ -98,9 +108,16 @@ class FolderFeeds:
                 if cursor is None:
                     return None
                 seen.feed = cursor.feed if cursor.position else None
+                start = self._first_new(file, seen, cursor, progress, settled)
+                if start is None:
+                    return None
                 if settled and self._is_patient and stood < SETTLED_SECONDS:
                     settled = file.ends_whole()
-                chunk, seen.drained = file.read(cursor, settled)
+                if start > cursor.position:
+                    passed = file.passed(replace(cursor, archive_bytes=None), start)
+                    chunk: Chunk | None = Chunk(source, passed, [])
+                else:
+                    chunk, seen.drained = file.read(cursor, settled)
                 seen.unpacked = None if seen.drained else file.unpacked
         except FileNotFoundError:
             # It was rotated since the look. The next one finds it, and until then time must wait.
@@ -146,7 +163,8 @@ class FolderFeeds:
     def _open(self, source: str, seen: _Seen) -> LiveFile:
         file, storage = seen.file, self._reader.storage_for(seen.file.path)
         version = storage.pin(Found(file.path, file.size, file.version)).version
-        return LiveFile(replace(file, source=source, version=version), self._reader, seen.unpacked)
+        file = replace(file, source=source, version=version)
+        return LiveFile(file, self._reader, seen.unpacked, self._is_masked)
 
     def _recognise(
         self, live: LiveFile, seen: _Seen, progress: Progress, settled: bool
@@ -187,13 +205,71 @@ class FolderFeeds:
             ]
         return next(filter(live.starts_like, alike), None)
 
-    def _beside(self, live: LiveFile) -> Iterable[Piece]:
-        """The other files that start as it does, less their copies."""
+    def _first_new(
+        self, live: LiveFile, seen: _Seen, own: Cursor, progress: Progress, settled: bool
+    ) -> int | None:
+        """How much of a file other feeds have. None while it may be half of a cut copy."""
+        if seen.shared is None and not own.position and "://" not in seen.file.path:
+            self._compare_starts()
+        shared, is_inside = seen.shared or (0, False)
+        if own.position:
+            return shared
+        start = 0
+        for cursor in self._replaced(live, progress):
+            end, digests = live.find(cursor)
+            if digests == 1 and self._stands(cursor, live):
+                # A rotation fell between two equal lines.
+                continue
+            if not (end or settled or self._stands(cursor, live)) and live.ends_before(cursor):
+                return None
+            start = max(start, end)
+        return None if is_inside and not settled else max(start, shared)
+
+    def _compare_starts(self) -> None:
+        """Ask the survey which of the new files start inside another, as a batch run does."""
+        local = [s for s in self._seen.values() if s.file.size and "://" not in s.file.path]
+        new, reader = {s.file: s for s in local if not s.feed and s.shared is None}, self._reader
+        if not (new and local[1:]):
+            return
+        latest = sorted((s.file for s in local), key=lambda f: f.modified or 0)[-_NEIGHBOURS:]
+        heads = {f: read_head(f, GLANCE_BYTES, reader.storage_for, reader.parser) for f in latest}
+        suspects, _ = find_suspects(list({**new, **heads}), heads, reader)
+        shared = {}
+        if new.keys() & suspects:
+            # Whoever reads such a file will say so.
+            with contextlib.suppress(UnreadableFiles):
+                shared = TextSurvey(suspects, reader).shared
+        for file, seen in new.items():
+            seen.shared = shared.get(file.source, (0, False))
+
+    def _replaced(self, live: LiveFile, progress: Progress) -> list[Cursor]:
+        """The logs that have lost their name to this file, or to a copy or a rotation of it."""
+        left = [
+            cursor
+            for cursor in progress.cursors.values()
+            if cursor.ending
+            and (cursor.source not in self._seen or self._seen[cursor.source].feed != cursor.feed)
+        ]
+        copies = self._beside(live) if left and "://" not in live.file.path else ()
+        names = {live.file.source, *(file.source for file in copies)}
+        return [each for each in left if any(name.startswith(each.source) for name in names)]
+
+    def _stands(self, cursor: Cursor, live: LiveFile) -> bool:
+        """Whether another file starts as the cursor's log does."""
+        self._glance()
+        heads = (seen.head for source, seen in self._seen.items() if source != live.file.source)
+        return any(opening(head or b"") == cursor.opening for head in heads)
+
+    def _glance(self) -> None:
         unknown = [seen for seen in self._seen.values() if seen.head is None]
         for seen, text in zip(
             unknown, self._reader.glances([s.file for s in unknown]), strict=True
         ):
             seen.head = text.head
+
+    def _beside(self, live: LiveFile) -> Iterable[Piece]:
+        """The other files that start as it does, less their copies."""
+        self._glance()
         return {
             seen.reached or source: seen.file
             for source, seen in self._seen.items()
@@ -209,7 +285,7 @@ class FolderFeeds:
                 seen = self._seen[source]
                 with contextlib.suppress(FileNotFoundError), self._open(step.source, seen) as file:
                     if file.holds(step.cursor, before):
-                        span = before.position, step.cursor.position
+                        span = max(before.position, step.cursor.start), step.cursor.position
                         lines = file.read_again(*span, bool(step.damage))
                         seen.unpacked = file.unpacked
                         return self._dated(

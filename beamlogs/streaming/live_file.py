@@ -8,7 +8,8 @@ from ..formats.headers import NO_HEADER
 from ..io import content
 from ..io.blocks import LineReader, pass_lines, split_cut_line
 from ..io.log_file import LogFile
-from ..io.new_text.texts import TextReader, looks_whole
+from ..io.new_text.endings import ENDING_BYTES, Ending, ending_of, find_ending
+from ..io.new_text.texts import PROBE_BYTES, TextReader, looks_whole, start_of
 from ..io.tasks import Piece
 from ..parsing.segments import MAX_LINE, Segment
 from . import migrations
@@ -28,8 +29,11 @@ _BEYOND_ALL = 1 << 40
 class LiveFile(ExitStack):
     """`unpacked` is an archive's text, which an earlier one has made."""
 
-    def __init__(self, file: Piece, reader: TextReader, unpacked: LogFile | None) -> None:
+    def __init__(
+        self, file: Piece, reader: TextReader, unpacked: LogFile | None, is_masked: bool
+    ) -> None:
         super().__init__()
+        self._is_masked = is_masked
         self.file, self._reader, self.unpacked = file, reader, unpacked
         self._log = self.enter_context(reader.open(file, step=HEAD_BYTES))
         self.head: bytes = self._log.file.read(HEAD_BYTES)
@@ -79,10 +83,32 @@ class LiveFile(ExitStack):
             cursor = replace(cursor, archive_bytes=self.file.size)
         else:
             end = self._text_at(1).file.seek(0, os.SEEK_END)
-        is_headed = self._log.headed and not self._log.compressed
+        return self.passed(cursor, end)
+
+    def passed(self, cursor: Cursor, end: int) -> Cursor:
+        """The cursor, moved to `end` without giving any line."""
+        is_headed = self._log.headed and cursor.archive_bytes is None
         header = pass_lines(self._text_at(0).file, end) if is_headed else NO_HEADER
         checksum = self._checksum(end) if end <= _MOST_CHECKED else None
-        return self._moved(replace(cursor, header=header), end, checksum)
+        return self._moved(replace(cursor, header=header, start=end), end, checksum)
+
+    def find(self, cursor: Cursor) -> tuple[int, int]:
+        """See `find_ending`."""
+        body = self.head.find(b"\n", (start_of(self.head) or [0])[0]) + 1
+        return find_ending(self._text_at(0).file, cursor.ending, body, cursor.position)
+
+    def ends_before(self, cursor: Cursor) -> bool:
+        """Whether its last lines are older than those that the cursor has passed."""
+        ending = self._ending()[-PROBE_BYTES:] if self._log.as_stored else b""
+        [times] = self._reader.moments([(self.file, ending)])
+        return bool(times and times.last < cursor.clock.last_line)
+
+    def _digests(self, end: int) -> Ending:
+        if self._log.compressed or not end:
+            return ()
+        start, is_near = max(end - ENDING_BYTES, 0), end <= len(self.head)
+        text = self.head[:end] if is_near else self._text_at(start).file.read(end - start)
+        return ending_of(text, self._reader.finder(self._log), self._is_masked) if text else ()
 
     def _moved(self, cursor: Cursor, end: int, checksum: int | None) -> Cursor:
         known = self.head[: max(end, cursor.head_bytes)]
@@ -93,6 +119,8 @@ class LiveFile(ExitStack):
             head_checksum=content.checksum(known),
             checksum=checksum,
             head_bytes=len(known),
+            source=self.file.source,
+            ending=self._digests(end),
         )
 
     def read(self, cursor: Cursor, settled: bool) -> tuple[Chunk | None, bool]:

@@ -39,6 +39,11 @@ class Cursor:
     opening: int | None = None
     head_checksum: int | None = None
     checksum: int | None = None
+    # Its name when it was last read, and its last lines then, as `endings` defines them.
+    source: str = ""
+    ending: tuple[int, ...] = ()
+    # The text above this was read in another feed.
+    start: int = 0
 
 
 @dataclass(frozen=True)

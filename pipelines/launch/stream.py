@@ -52,6 +52,7 @@ class StreamJob(Job):
             idle_timeout=settings.idle_timeout,
             budget_window=getattr(settings, "interval", None),
             kafka_options=dict(settings.kafka_options),
+            masked=any(getattr(settings, flag, False) for flag in ("anonymize_ip", "redact")),
             **columns,
         )
         check_kind(self.reader.plan.tables, kinds)

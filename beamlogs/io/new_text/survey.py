@@ -78,6 +78,9 @@ class TextSurvey:
             f.source: known[stamped[s]] for f in files if (s := stamp_of(f)) in stamped
         }
         self._meetings: list[Meeting] = []
+        # By name, the files that start inside another: how far they do, and whether to their end.
+        self.shared: dict[str, tuple[int, bool]] = {}
+        self._copies: list[tuple[Text, str]] = []
         self._unreadable: dict[str, str] = {}
         texts = self._read_all(changed)
         if self._unreadable:
@@ -172,6 +175,7 @@ class TextSurvey:
         if text.length and end in self._placed:
             index, other = self._placed[end]
             self._passed[source] = f"{source} was passed over: its lines are in {other}"
+            self._copies.append((text, other))
             if other in self.recognised:
                 self.recognised[source] = self.recognised[other]
             return self._stamp(index, text)
@@ -266,6 +270,9 @@ class TextSurvey:
             with self._reader.unpacked(file) as log:
                 for each in meetings:
                     self._take_out(each, log, growths[file], growths[each.inner])
+        for text, other in self._copies:
+            end, _ = self.shared.get(other, (0, False))
+            self.shared[text.file.source] = min(end, text.length), end >= text.length
 
     def _take_out(self, meeting: Meeting, log: LogFile, outer: Growth, inner: Growth) -> None:
         _, at, file, body = meeting
@@ -283,6 +290,9 @@ class TextSurvey:
             # A last record that goes on is read where it is whole.
             outer.held.append(Stretch(at + end - body, outer.text.length))
         inner.held.append(Stretch(0, end))
+        self.shared[file.source] = max(
+            self.shared.get(file.source, (0, False)), (end, size == ours)
+        )
         self._continue(self._growths[outer if size < ours else inner])
         self._passed[file.source] = _passed_over(inner, f"in {meeting.outer.source}")
 
