@@ -398,3 +398,19 @@ def test_a_log_that_repeats_its_first_lines_loses_none(first, more, as_file, wri
     for letters in (first, first + more):
         ingest(write_log(as_file([hit(0, f"/{letter}") for letter in letters])), store)
     assert paths(store) == sorted(f"/{letter}" for letter in first + more)
+
+
+@pytest.mark.parametrize("spans", [[(30, 60), (0, 45)], [(20, 30), (40, 50), (0, 60)]])
+def test_an_export_with_a_header_that_starts_before_the_stored_ones(spans, write_log, store):
+    header = ["#Software: IIS", "#Fields: date time c-ip cs-uri-stem sc-status"]
+    for start, stop in spans:
+        lines = (f"2024-03-05 10:00:{n:02} 192.0.2.1 /a{n:05} 200" for n in range(start, stop))
+        assert ingest(write_log([*header, *lines], f"{start}.log"), store)["damaged_files"] == []
+    assert paths(store) == names(0, 60)
+
+
+def test_a_log_whose_second_line_is_a_health_check_that_ends_another(write_log, store):
+    checks = [hit(9, "/health"), hit(9, "/ready")]
+    ingest(write_log([*hits(0, 10), *checks], "a.log"), store)
+    ingest(write_log([hit(9, "/b"), *checks, *hits(10, 12, "b")], "b.log"), store)
+    assert len(paths(store)) == 12 + 5

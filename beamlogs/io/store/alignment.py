@@ -65,6 +65,8 @@ class PrintedText:
     is_cut: bool = False
     # Known logs that open like this are compared by their checksums.
     opening: int | None = None
+    # The size of its header. An export that starts inside it has one of that size too.
+    body: int = 0
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,7 @@ class StoredPrints:
         # A stored log starts with a record if there is no room above that for the one before.
         room = np.diff(offsets, prepend=own.start - 1)
         is_stored = self._prints[places] == digests
-        opens = is_stored & (self._offsets[places] < room)
+        opens = is_stored & ((self._offsets[places] < room) | (self._offsets[places] == own.body))
         inside = int(not is_stored[0] and len(digests) > 1) if own.may_start_inside else -1
         found: list[Run] = []
         for first in sorted({*np.flatnonzero(opens).tolist(), inside} - {-1}):
@@ -130,7 +132,8 @@ class StoredPrints:
             digest, offset = own.rows["print"][first], own.rows["offset"][first]
             low, high = (np.searchsorted(self._prints, digest, side) for side in ("left", "right"))
             places = self._offsets[low:high]
-            places = np.unique(places if is_inside else places[places < room[first]])
+            is_first = (places < room[first]) | (places == own.body)
+            places = np.unique(places if is_inside else places[is_first])
             if not len(places):
                 return
             places = np.union1d(places[:_PLACES_TRIED], places[-_PLACES_TRIED:])
@@ -176,9 +179,9 @@ class StoredPrints:
 
     def _with_cut_first(self, own: PrintedText, chain: list[Run]) -> list[Run]:
         """A line that has lost its first bytes may still pass for a record."""
-        _, offset, time, *_ = own.rows.row(0)
+        _, offset, time, _, subject = own.rows.row(0)
         run = chain[0]
-        above = self.rows.filter(pl.col("offset") < run.shift, time=time)
+        above = self.rows.filter(pl.col("offset") < run.shift, time=time, subject=subject)
         is_cut = not offset and above.height
         return [Run(0, run.stop, run.shift, run.log), *chain[1:]] if is_cut else []
 

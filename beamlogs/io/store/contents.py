@@ -16,7 +16,7 @@ from ...parsing.parser import Parser
 from ..found import FileGone
 from ..new_text.known import Growth, KnownLog, Memory, Stretch
 from ..new_text.resumption import NewPart
-from ..new_text.texts import PROBE_BYTES, TextReader
+from ..new_text.texts import PROBE_BYTES, TextReader, start_of
 from ..planning import with_datings
 from ..storage import Storage
 from ..tasks import Piece, TaskReader
@@ -169,9 +169,8 @@ class StoreContents(Memory):
             return not name or is_replaced(run.log) or is_expected
 
         inside = not before or before.is_continued
-        records = PrintedText(
-            rows, growth.start if before else 0, text.length, inside, text.is_cut, text.opening
-        )
+        start, body = growth.start if before else 0, (start_of(text.head) or [0])[0]
+        records = PrintedText(rows, start, text.length, inside, text.is_cut, text.opening, body)
 
         def is_its_own(run: Run) -> bool:
             """A log that repeats its first lines finds its own earlier records."""
@@ -238,6 +237,9 @@ def _stretch(run: Run, runs: Sequence[Run], offsets: pl.Series, length: int) -> 
     follows = any(other.stop == run.first for other in runs)
     above = offsets[run.first - 1] if run.first else 0
     start = above if follows else max(-run.shift, above)
+    if run.first and start == above and not follows:
+        # What the stored log has above its first record is a header of its own.
+        start = offsets[run.first]
     if run.log:
         return Stretch(start, run.log.length - run.shift, run.log)
     return Stretch(start, offsets[run.stop] if run.stop < len(offsets) else length)
