@@ -62,7 +62,8 @@ def _order(digits: list[Any], rows: int) -> Numbers:
     places, order = np.arange(rows, dtype=np.uint64), None
     for word in _words(digits, 64 - place_bits):
         packed = (word if order is None else word.take(order)) << place_bits | places
-        packed.sort()
+        # NumPy's sort takes four times as long on AMD's Zen 4, and has one thread.
+        packed = pl.Series(packed).sort().to_numpy()
         moves = (packed & (1 << place_bits) - 1).view(np.int64)
         order = moves if order is None else order.take(moves)
     return places.view(np.int64) if order is None else order
