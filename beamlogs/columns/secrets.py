@@ -32,7 +32,7 @@ _QUERY = rf"(?:{_escaped('?')}|{_escaped('&')}|{_escaped('#')}|&amp;)"
 # How a secret's name ends, as in db_password, X-Api-Key or tokenValue.
 _NAME = (
     r"(?:pass(?:wor[dt]|wd|phrase|code)|kennwort|wachtwoord|contrase[nñ]a|senha|mot_?de_?passe"
-    r"|(?:db|user|admin|root|smtp|mail)[_-]?pass|pwd|secret|token|jwt"
+    r"|(?:db|user|admin|root|smtp|mail)[_-]?pass|pwd|(?:secret|token)(?:[_-]?id)?|jwt"
     r"|(?:api|access|secret|private|auth|app|license|session|subscription|signing|encryption|master"
     r"|account|shared|consumer)[_-]?key|(?:api|access|secret) key"
     r"|sess(?:ion)?[ _-]?id|signature|credentials?|csrf|xsrf|saml(?:response|request)"
@@ -99,6 +99,10 @@ _TOKEN = "|".join(
     ]
 )
 _IN_PATH = rf"({_SLASH}{_ACTION}(?:{_SLASH}[^{_END}/?&]*?){{0,2}}?{_SLASH})(?:{_TOKEN})"
+# Ordinary pages lie below these too, so it takes a UUID or more than any word.
+_SIGN_IN = rf"({_SLASH}(?:(?:auto|magic)?[_-]?(?:log|sign)[_-]?in|auth|sso){_SLASH})"
+_LONG_TOKEN = rf"{_PART}*(?:[a-z0-9]{{20}}|[0-9a-f]{{4}}-[0-9a-f]{{12}}){_PART}*"
+_WHOSE = r" (?:for|of) (?:user )?[^ ]+"
 _WELL_KNOWN = (
     r"(?-i:eyJ[A-Za-z0-9_-]{8,}(?:\.[A-Za-z0-9_-]*){0,4}|(?:AKIA|ASIA)[A-Z0-9]{12,}"
     r"|(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|[sr]k_(?:live|test)_|whsec_|AIza|ya29\."
@@ -140,10 +144,12 @@ _RULES = (
     # An ampersand in a password starts no parameter.
     (rf"{re.escape(REMOVED)}(?:&[^{_END}&=]*)+([{_END}]|$)", f"{REMOVED}${{1}}"),
     (rf"((?:{_NAME}|identified by) +){_QUOTED}", _ADDED),
+    (rf"((?:{_NAME}{_WHOSE} (?:is|was)|password{_WHOSE}:) +)(?:{_QUOTED}|{_TOKEN})", _ADDED),
     (rf"((?:{_NAME}|session|basic)(?: is| was| ->)?[ \t]+[\[(<]?)(?:{_TOKEN})", _ADDED),
     (rf"(<[\w:]*{_NAME}>)[^<\x00-\x1f]+", _ADDED),
     # A link may have several tokens.
     *[(_IN_PATH, _ADDED)] * 3,
+    (f"{_SIGN_IN}{_LONG_TOKEN}", _ADDED),
     # logo@2x.png and react@18.2.0 are no mailboxes.
     (rf"({_AT})([0-9.]+x[._-]|v?[0-9]+\.[0-9]|(?:latest|next)/)", f"${{1}}{_SHIELD}${{2}}"),
     (rf"{_MAILBOX}(?:[\w-]+(?:\.|%2e))+[a-z][\w-]*", REMOVED),
