@@ -23,7 +23,9 @@ def start_up(module: str) -> None:
     os.environ.setdefault("POLARS_THP", "1" if sys.platform == "linux" else "0")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Else Polars gives large arrays back to the kernel at once, and each thread has a heap.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", _JEMALLOC)
+    # A parent that has imported Polars hands its own settings down, and the later ones win.
+    inherited = os.environ.get("_RJEM_MALLOC_CONF")
+    os.environ["_RJEM_MALLOC_CONF"] = f"{inherited},{_JEMALLOC}" if inherited else _JEMALLOC
     # A thread that is back from Polars would wait 5 ms for one that runs Python.
     sys.setswitchinterval(0.0002)
     # Imports leave no garbage, but would have the collector search for it again and again.
