@@ -31,13 +31,14 @@ def without_repeats(
     stores = sorted(stores, key=lambda store: -store.records)
     lost: dict[str, str] = {}
     while True:
-        left = ([file for file in each if file.source not in lost] for each in (files, suspects))
         try:
-            pieces, stored, notes = _sort_out(next(left), next(left), stores, reader)
+            pieces, stored, notes = _sort_out(files, suspects, stores, reader)
         except FileGone as gone:
             named = {f.source for f in suspects if gone.filename in (f.path, f.source)}
-            if named <= lost.keys():
+            if not named:
                 raise
+            files = [file for file in files if file.source not in named]
+            suspects = [file for file in suspects if file.source not in named]
             lost |= dict.fromkeys(named, str(gone.strerror))
         else:
             notes.damaged |= lost

@@ -68,6 +68,10 @@ class PrintedText:
     # The size of its header. An export that starts inside it has one of that size too.
     body: int = 0
 
+    def starts_a_log(self, places: Numbers, room: Numbers) -> Numbers:
+        """A stored log starts with a record if there is no room above that for the one before."""
+        return (places < room) | (places == self.body)
+
 
 @dataclass(frozen=True)
 class Run:
@@ -104,10 +108,9 @@ class StoredPrints:
             return []
         digests, offsets = own.rows["print"].to_numpy(), own.rows["offset"].to_numpy()
         places = np.searchsorted(self._prints, digests).clip(max=len(self._prints) - 1)
-        # A stored log starts with a record if there is no room above that for the one before.
         room = np.diff(offsets, prepend=own.start - 1)
         is_stored = self._prints[places] == digests
-        opens = is_stored & ((self._offsets[places] < room) | (self._offsets[places] == own.body))
+        opens = is_stored & own.starts_a_log(self._offsets[places], room)
         inside = int(not is_stored[0] and len(digests) > 1) if own.may_start_inside else -1
         found: list[Run] = []
         for first in sorted({*np.flatnonzero(opens).tolist(), inside} - {-1}):
@@ -132,7 +135,7 @@ class StoredPrints:
             digest, offset = own.rows["print"][first], own.rows["offset"][first]
             low, high = (np.searchsorted(self._prints, digest, side) for side in ("left", "right"))
             places = self._offsets[low:high]
-            is_first = (places < room[first]) | (places == own.body)
+            is_first = own.starts_a_log(places, room[first])
             places = np.unique(places if is_inside else places[is_first])
             if not len(places):
                 return
