@@ -15,7 +15,7 @@ from beamlogs.model import zones
 from beamlogs.parsing.parser import Parser
 from pipelines.cli.main import main
 from tests.beamlogs.parsing.reading import read
-from tests.beamlogs.streaming import test_follower
+from tests.beamlogs.streaming import watch as watching
 from tests.support import T0, as_bytes, hit
 
 pytestmark = pytest.mark.filterwarnings("ignore:some stamps")
@@ -151,8 +151,8 @@ def test_a_stream_dates_a_growing_log_as_a_run_does(
     machine_in, log, tmp_path, monkeypatch, zone, layout
 ):
     machine_in(BERLIN)
-    monkeypatch.setattr(test_follower, "PARSER", Parser(ParseOptions()))
-    watch, times = test_follower.Watch(tmp_path), every(2, 1500, CLOCKS_BACK - timedelta(hours=40))
+    monkeypatch.setattr(watching, "PARSER", Parser(ParseOptions()))
+    watch, times = watching.Watch(tmp_path), every(2, 1500, CLOCKS_BACK - timedelta(hours=40))
     for count in (1100, 1195, 1200, 1210, 1500):
         log(times[:count], zone, layout)
         watch.catch_up()

@@ -4,99 +4,18 @@ import gzip
 import hashlib
 import itertools
 import os
-from datetime import timedelta
 
 import polars as pl
 import pytest
 
-from beamlogs import ParseOptions
-from beamlogs.io.folder import OutputFolder
-from beamlogs.io.new_text import suspects
 from beamlogs.io.storage import LocalStorage
-from beamlogs.model.totals import add_up
-from beamlogs.parsing.parser import Parser
-from beamlogs.streaming import folder, follower, live_file, state
-from beamlogs.streaming.folder import FolderFeeds
-from beamlogs.streaming.follower import Follower, Timing
-from beamlogs.streaming.journal import Journal
-from beamlogs.streaming.late import split_late
+from beamlogs.streaming import folder, follower
 from beamlogs.streaming.progress import Cursor, Progress
 from beamlogs.streaming.watched import Watched
+from tests.beamlogs.streaming.watch import MINUTE, Watch, hits
 from tests.support import T0, as_bytes, hit, parse
 
-MINUTE = timedelta(minutes=1)
 YEAR = 365 * 86400
-PARSER = Parser(ParseOptions())
-
-
-class Watch:
-    def __init__(self, root, idle_timeout=None):
-        self.logs, self.output = root / "logs", root / "logs" / "out"
-        self.logs.mkdir(exist_ok=True)
-        self._timing = Timing(MINUTE, MINUTE, idle_timeout)
-        self.restart(Progress())
-
-    def restart(self, progress, is_masked=False):
-        self.progress, self.blocks = progress, []
-        watched = Watched([str(self.logs)], lambda _: LocalStorage(), ["*.txt"], str(self.output))
-        self._follower = Follower(
-            FolderFeeds(watched, PARSER, is_masked=is_masked),
-            Journal(OutputFolder(LocalStorage(), str(self.output))),
-            PARSER,
-            [PARSER.table("hits"), PARSER.table("events")],
-            self._timing,
-        )
-
-    def drop(self, name, content, mode="wb"):
-        with (self.logs / name).open(mode) as file:
-            file.write(content if isinstance(content, bytes) else as_bytes(content))
-        return self
-
-    def catch_up(self):
-        before = None
-        while before != self.progress or self._follower.is_behind:
-            before = self.progress
-            self.round()
-        return self
-
-    def round(self):
-        for progress, parsed in self._follower.round(self.progress):
-            self.progress = progress
-            self.blocks += [parsed] if parsed else []
-
-    def records(self, table="hits"):
-        return pl.concat(b.records[table] for b in self.blocks if table in b.records)
-
-    @property
-    def seconds(self):
-        return sorted((time - T0).total_seconds() for time in self.records()["time"])
-
-    @property
-    def late(self):
-        return split_late(pl.concat(block.rejects for block in self.blocks))[1]
-
-    @property
-    def watermark(self):
-        return self.progress.watermark / 1e6 - T0.timestamp()
-
-    @property
-    def totals(self):
-        return add_up(block.totals for block in self.blocks)
-
-
-@pytest.fixture
-def watch(tmp_path, monkeypatch):
-    monkeypatch.setattr(live_file, "LIVE_BLOCK_BYTES", 30_000)
-    return Watch(tmp_path)
-
-
-@pytest.fixture
-def settle(monkeypatch):
-    return lambda: monkeypatch.setattr(folder, "_SETTLED_SECONDS", 0)
-
-
-def hits(*seconds):
-    return [hit(at) for at in seconds]
 
 
 def test_a_line_is_late_only_beyond_the_delay(watch):
@@ -328,121 +247,3 @@ def test_files_that_are_long_gone_are_forgotten(watch, monkeypatch):
     assert len(watch.catch_up().progress.cursors) == 2
     monkeypatch.setattr(folder, "_FORGOTTEN_SECONDS", 0)
     assert len(watch.catch_up().progress.cursors) == 1
-
-
-def numbered(start, stop, name="a"):
-    return [hit(n / 100, f"/{name}{n:05}") for n in range(start, stop)]
-
-
-def paths_of(watch):
-    return sorted(watch.records()["path"])
-
-
-def names(start, stop, name="a"):
-    return [f"/{name}{n:05}" for n in range(start, stop)]
-
-
-def stop_and_start(watch):
-    blocks = watch.blocks
-    watch.restart(state.decode(state.encode(watch.progress)))
-    watch.blocks = blocks
-
-
-@pytest.mark.parametrize("restarts", [False, True])
-@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
-@pytest.mark.parametrize(("kept", "bytes_cut"), [(1, 0), (3, 0), (50, 7), (900, 0)])
-def test_a_log_that_is_cut_at_its_start(watch, kept, bytes_cut, line_end, restarts):
-    def text(start, stop):
-        return as_bytes(numbered(start, stop)).replace(b"\n", line_end)
-
-    watch.drop("a.log", text(0, 1000)).catch_up()
-    for read, more in [(1000, 0), (1000, 20), (1020, 1000)]:
-        if restarts:
-            stop_and_start(watch)
-        watch.drop("a.log", text(read - kept, read + more)[bytes_cut:]).catch_up()
-    watch.drop("a.log", text(2020, 2021), "ab").catch_up()
-    assert (paths_of(watch), watch.totals.lines) == (names(0, 2021), 2021)
-
-
-@pytest.mark.parametrize("name", ["0.tmp", "tmp"])
-@pytest.mark.parametrize("in_place", [False, True])
-@pytest.mark.parametrize("is_seen", [False, True])
-def test_a_cut_through_a_file_beside_the_log(watch, name, in_place, is_seen, monkeypatch):
-    monkeypatch.setattr(suspects, "_BYTES_SEARCHED", 0)
-    watch.drop("a.log", numbered(0, 500)).catch_up().drop("a.log", numbered(500, 510), "ab")
-    for part in (numbered(200, 300), numbered(300, 510)):
-        watch.drop(name, part, "ab")
-        if is_seen:
-            watch.catch_up()
-    if in_place:
-        watch.drop("a.log", numbered(200, 510))
-    else:
-        (watch.logs / name).replace(watch.logs / "a.log")
-    watch.catch_up().drop("a.log", numbered(510, 520), "ab").catch_up()
-    assert (paths_of(watch), watch.totals.lines) == (names(0, 520), 520)
-
-
-def test_a_cut_that_is_half_written(watch):
-    watch.drop("a.log", numbered(0, 500)).catch_up().drop("a.log", numbered(100, 300)).catch_up()
-    assert paths_of(watch.drop("a.log", numbered(300, 510), "ab").catch_up()) == names(0, 510)
-
-
-@pytest.mark.parametrize("pack", [bytes, gzip.compress])
-def test_a_log_that_is_cut_and_rotated_during_a_stop(watch, pack):
-    stop_and_start(watch.drop("a.log", numbered(0, 500)).catch_up())
-    watch.drop("a.log.1", pack(as_bytes(numbered(400, 600)))).drop("a.log", numbered(600, 610))
-    assert paths_of(watch.catch_up()) == names(0, 610)
-
-
-def test_a_cut_log_beside_its_backup(watch):
-    watch.drop("a.log", numbered(0, 500)).catch_up()
-    watch.drop("a.bak", numbered(0, 550)).drop("a.log", numbered(400, 600)).catch_up()
-    assert paths_of(watch) == names(0, 600)
-
-
-def test_overlapping_exports(watch, settle):
-    settle()
-    for name, span in enumerate([(300, 350), (350, 380), (300, 700), (0, 400), (600, 800)]):
-        watch.drop(f"{name}.gz", gzip.compress(as_bytes(numbered(*span))))
-    assert paths_of(watch.catch_up().drop("e", numbered(750, 900)).catch_up()) == names(0, 900)
-
-
-def test_the_blocks_after_a_cut_come_again(watch):
-    checkpoint = watch.drop("a.log", numbered(0, 500)).catch_up().progress
-    watch.drop("a.log", numbered(100, 900)).catch_up().restart(checkpoint)
-    assert (paths_of(watch.catch_up()), watch.totals.damaged) == (names(500, 900), {})
-
-
-def test_a_cut_log_that_kept_its_header(watch):
-    line = "2024-03-05 10:00:00 192.0.2.1 /a{:05} 200".format
-    header = "#Fields: date time c-ip cs-uri-stem sc-status"
-    for start, stop in [(0, 900), (800, 950), (948, 960)]:
-        watch.drop("a.log", [header, *map(line, range(start, stop))]).catch_up()
-    assert paths_of(watch) == names(0, 960)
-
-
-def test_stack_traces_that_end_alike_are_no_cut(watch):
-    def events(start, stop):
-        first = "2024-03-05 10:00:{0:02}.000 [main] ERROR app.Shop - failed {0}".format
-        trace = ["\tat app.Shop.buy(Shop.java:1)"] * 90
-        return [line for n in range(start, stop) for line in (first(n), *trace)]
-
-    for lines in (events(0, 9), events(9, 20), events(15, 30)[40:]):
-        watch.drop("a.log", lines).catch_up()
-    assert (watch.records("events").height, watch.totals.lines) == (30, 30 * 91)
-
-
-def test_equal_lines_are_no_cut(watch):
-    checks = [hit(5, "/health"), hit(6, "/health")]
-    watch.drop("a.log", [*numbered(0, 9), *checks]).catch_up()
-    watch.drop("b.log", [*numbered(0, 9, "b"), *checks, hit(7)]).catch_up()
-    (watch.logs / "a.log").rename(watch.logs / "a.log.1")
-    watch.drop("a.log", [checks[1], hit(8)]).catch_up()
-    assert watch.totals.records == 11 + 12 + 2
-
-
-def test_no_digest_is_of_a_few_masked_lines(watch):
-    watch.restart(Progress(), is_masked=True)
-    watch.drop("a.log", numbered(0, 500)).catch_up().drop("a.log", numbered(450, 510)).catch_up()
-    assert paths_of(watch) == names(0, 510)
-    assert min(each >> 32 for at in watch.progress.cursors.values() for each in at.ending) >= 2048
